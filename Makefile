@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run test lint install
+
+run: .venv/run.stamp
+	$(BIN)/kernelyard serve --sample $(ARGS)
+
+test: .venv/all.stamp
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/all.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/all.stamp
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Kernelyard needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/run.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/all.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[postgres,dev]'
+	@touch $@ .venv/run.stamp

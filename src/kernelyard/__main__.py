@@ -1,0 +1,3 @@
+from kernelyard.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""Every limit on input. docs/importing.md states them for users."""
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+MANIFEST_BYTES = MIB
+"""One manifest as canonical JSON. KernelIndex has the same limit."""
+
+YAML_BYTES = MIB
+"""One YAML file, as UTF-8. YAML parses a hundred times slower than JSON."""
+
+JSON_BYTES = 32 * MIB
+"""One JSON file, which is held in memory whole. Exports are streamed instead."""
+
+NESTING_DEPTH = 32
+"""Lists and mappings inside each other. The deepest valid bundle needs 11."""
+
+YAML_ALIASES = 100
+"""Alias uses in one file. KernelIndex has the same limit."""
+
+YAML_EXPANDED_BYTES = 8 * MIB
+"""A YAML file with its aliases written out, counting 8 bytes for each value beside its text."""
+
+EXPORT_LINE_BYTES = 4 * MIB
+"""One line of an export: a run's row holds three manifests."""
+
+EXPORT_BYTES = 32 * GIB
+"""An export after decompression. A million runs take about 6 GB."""
+
+EXPORT_EXPANSION = 250
+EXPORT_EXPANSION_GRACE_BYTES = 16 * MIB
+"""Past the grace, an export may be this many times its compressed size. Real ones are near 16."""
+
+DOWNLOAD_BYTES = 2 * GIB
+DOWNLOAD_SILENCE_SECONDS = 30
+DOWNLOAD_REDIRECTS = 10
+
+REQUEST_BYTES = 64 * 1024
+"""The body of an API request."""
+
+PAGE_ROWS = 50
+MAX_PAGE_ROWS = 200
+MAX_COMPARED_RUNS = 8
+
+
+def describe_size(size: int) -> str:
+    for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (1024, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.4g} {name}"
+    return f"{size} bytes"

@@ -1,0 +1,1 @@
+"""The rules of comparison, ranking and evidence, as pure functions of plain facts."""
