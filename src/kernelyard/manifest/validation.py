@@ -97,7 +97,7 @@ def _known_fields(adapter: TypeAdapter[Any], location: tuple[int | str, ...]) ->
         if isinstance(step, int):
             node = node.get("items", {})
         elif step is not None:
-            by_pattern = next(iter(node.get("patternProperties", {}).values()), {})
+            by_pattern: Any = next(iter(node.get("patternProperties", {}).values()), {})
             node = node.get("properties", {}).get(step, by_pattern)
     known = list(node.get("properties", ()))
     if close := difflib.get_close_matches(str(location[-1])[:_SHOWN_CHARACTERS], known, n=1):

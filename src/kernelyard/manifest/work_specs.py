@@ -148,4 +148,4 @@ def as_suite(workload: WorkloadSpec) -> SuiteSpec | None:
 
 
 def as_case(workload: WorkloadSpec) -> CaseSpec | None:
-    return None if "cases" in workload else cast(CaseSpec, workload)
+    return None if "cases" in workload else workload

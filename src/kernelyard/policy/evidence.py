@@ -46,7 +46,11 @@ def _spdx(expression: str) -> str | None:
         canonical = canonicalize_license_expression(expression)
     except InvalidLicenseExpression:
         return None
-    return canonical if canonical.lower() == expression.lower() and " " not in canonical else expression
+    return (
+        canonical
+        if canonical.lower() == expression.lower() and " " not in canonical
+        else expression
+    )
 
 
 def undeployable_reasons(

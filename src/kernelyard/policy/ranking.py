@@ -97,7 +97,9 @@ class _Tie:
         if len(self._members) == 1:
             return self._members
         by_id = sorted(self._members, key=lambda run: run.id)
-        return sorted(by_id, key=lambda run: (STRENGTH[run.evidence], run.observed_at), reverse=True)
+        return sorted(
+            by_id, key=lambda run: (STRENGTH[run.evidence], run.observed_at), reverse=True
+        )
 
 
 _EVERYTHING = (-math.inf, math.inf)

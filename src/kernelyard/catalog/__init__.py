@@ -1,0 +1,1 @@
+"""The database: tables, migrations, `publish` and queries. All SQL is in this package."""

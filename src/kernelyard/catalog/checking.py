@@ -1,0 +1,214 @@
+"""Recomputes everything that the catalog derives, and reports what differs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, Table, select
+
+from kernelyard.catalog import derived, standings
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.joins import Link, with_links
+from kernelyard.catalog.rows import AnyRow, AnySelect, Values, matching, stored_spec, stream
+from kernelyard.errors import InvalidInputError
+from kernelyard.manifest.canonical import digest_bytes
+from kernelyard.manifest.kinds import Manifest, validate_manifest
+from kernelyard.manifest.reading import parse_json
+from kernelyard.policy.comparison import comparison_key, serving_cohort_key
+from kernelyard.policy.primary import primary_of
+
+LISTED_PROBLEMS = 100
+
+Expectation = Callable[[Manifest[Any], AnyRow], Values]
+
+_shared_spec = lru_cache(maxsize=16)(stored_spec)
+
+
+@dataclass
+class Findings:
+    checked: Counter[str] = field(default_factory=Counter)
+    problem_count: int = 0
+    problems: list[str] = field(default_factory=list)
+    """The first `LISTED_PROBLEMS` of them."""
+
+
+def check(connection: Connection, on_progress: Callable[[int], None] | None = None) -> Findings:
+    """`on_progress` is told how many runs have been checked."""
+    findings = Findings()
+    for problem in _problems(connection, findings.checked, on_progress or (lambda _: None)):
+        findings.problem_count += 1
+        if len(findings.problems) < LISTED_PROBLEMS:
+            findings.problems.append(problem)
+    return findings
+
+
+def _problems(
+    connection: Connection, checked: Counter[str], on_progress: Callable[[int], None]
+) -> Iterator[str]:
+    if connection.dialect.name == "sqlite":
+        for (message,) in connection.exec_driver_sql("PRAGMA integrity_check").all():
+            if message != "ok":
+                yield f"database file: {message}"
+        for table, row_id, parent, _ in connection.exec_driver_sql(
+            "PRAGMA foreign_key_check"
+        ).all():
+            yield f"{table} row {row_id}: points at a missing row of {parent}"
+    for table, query, expectation in _MANIFEST_CHECKS:
+        for part in stream(connection, query):
+            for row in part:
+                name = row._mapping.get("id", row.digest)
+                yield from (f"{table.name} {name}: {one}" for one in _differences(row, expectation))
+            if table is t.runs:
+                yield from _label_problems(connection, part)
+            checked[table.name] += len(part)
+            on_progress(checked[t.runs.name])
+    yield from _supersession_problems(connection)
+    yield from _standing_problems(connection, checked)
+
+
+def _differences(row: AnyRow, expectation: Expectation) -> Iterator[str]:
+    try:
+        manifest = validate_manifest(parse_json(row.manifest.encode()))
+        expected = {"digest": manifest.digest, **expectation(manifest, row)}
+    except (InvalidInputError, LookupError, TypeError, ValueError) as error:
+        yield f"its manifest, or one that it refers to, is damaged: {error}"
+        return
+    if manifest.text != row.manifest:
+        yield "its manifest is not in canonical form"
+    stored = row._mapping
+    for column, value in expected.items():
+        if stored[column] != value and stored[column] != t.without_nul(str(value)):
+            yield f"{column} is {stored[column]!r}, but its manifests give {value!r}"
+
+
+def _label_problems(connection: Connection, runs: Sequence[AnyRow]) -> Iterator[str]:
+    stored: dict[int, dict[str, str]] = {run.pk: {} for run in runs}
+    labels = t.run_labels
+    for label in matching(connection, select(labels), labels.c.run_pk, stored):
+        stored[label.run_pk][label.key] = t.without_nul(label.value)
+    for run in runs:
+        with suppress(
+            InvalidInputError, LookupError, TypeError, AttributeError
+        ):  # Reported already.
+            given = parse_json(run.manifest.encode())["metadata"].get("labels", {})
+            if stored[run.pk] != {key: t.without_nul(value) for key, value in given.items()}:
+                yield f"runs {run.id}: its indexed labels differ from its manifest's"
+
+
+def _supersession_problems(connection: Connection) -> Iterator[str]:
+    runs = t.runs.c
+    pointing = select(runs.supersedes_id).where(
+        runs.supersedes_id.is_not(None), runs.published_at.is_not(None)
+    )
+    marked = select(runs.id).where(runs.superseded_by_pk.is_not(None))
+    for run_id in sorted(set(connection.scalars(pointing)) ^ set(connection.scalars(marked))):
+        yield f"runs {run_id}: its superseded mark disagrees with the runs that point at it"
+
+
+def _standing_problems(connection: Connection, checked: Counter[str]) -> Iterator[str]:
+    keys = dict(connection.execute(select(t.groups.c.pk, t.groups.c.key)).tuples().all())
+    checked[t.groups.name] = len(keys)
+    for outcome in standings.compute(connection, keys):
+        for table, rows in outcome.rows.items():
+            expected = {tuple(row[column.name] for column in table.c) for row in rows}
+            stored = matching(connection, select(table), table.c.group_pk, outcome.group_pks)
+            place = table.c.keys().index("group_pk")
+            for pk in sorted({row[place] for row in expected ^ {tuple(row) for row in stored}}):
+                yield f"group {keys[pk]}: {table.name} differs from what its runs give"
+        for event in standings.missing_events(connection, outcome):
+            yield f"group {keys[event['group_pk']]}: the record of {event['at']} has no event"
+
+
+def _nothing_more(manifest: Manifest[Any], row: AnyRow) -> Values:
+    return {}
+
+
+def _context(manifest: Manifest[Any], row: AnyRow) -> Values:
+    return {"text_digest": digest_bytes(manifest.text.encode())}
+
+
+def _workload(manifest: Manifest[Any], row: AnyRow) -> Values:
+    columns = derived.workload_columns(manifest.spec, _shared_spec(row.operation_manifest))
+    return {**columns, "operation_digest": manifest.spec["operationSpecDigest"]}
+
+
+def _implementation(manifest: Manifest[Any], row: AnyRow) -> Values:
+    columns = derived.implementation_columns(manifest)
+    return {**columns, "operation_digest": manifest.spec["operation"]["specDigest"]}
+
+
+def _run(manifest: Manifest[Any], row: AnyRow) -> Values:
+    spec = manifest.spec
+    primary = primary_of(spec)
+    product = _shared_spec(row.environment_manifest)["hardware"]["product"]
+    return {
+        **derived.run_columns(spec, primary),
+        **{f"group_{name}": value for name, value in derived.group_columns(primary).items()},
+        **{
+            f"{part}_digest": spec[f"{part}Digest"]
+            for part in ("implementation", "workload", "protocol", "environment")
+        },
+        "group_key": comparison_key(
+            spec,
+            primary,
+            operation_digest=row.operation_digest,
+            correctness=row.workload_correctness_key,
+        ),
+        "group_hardware": product,
+        "hardware": product,
+        "operation_pk": row.group_operation_pk,
+        "group_operation_pk": row.workload_operation_pk,
+        "source_available": row.implementation_source_available,
+    }
+
+
+def _configuration(manifest: Manifest[Any], row: AnyRow) -> Values:
+    return {"stack_digest": manifest.spec["stackDigest"]}
+
+
+def _serving_run(manifest: Manifest[Any], row: AnyRow) -> Values:
+    spec = manifest.spec
+    model, workload = _shared_spec(row.model_manifest), _shared_spec(row.workload_manifest)
+    return {
+        **derived.serving_run_columns(spec),
+        **{f"{p}_digest": spec[f"{p}Digest"] for p in ("model", "configuration", "workload")},
+        "cohort_key": serving_cohort_key(spec, model, workload),
+    }
+
+
+_OPERATION = Link("operation", t.operations, "digest", "manifest")
+_RUNS = with_links(
+    t.runs,
+    Link("operation", t.operations, "digest"),
+    Link("implementation", t.implementations, "digest", "source_available"),
+    Link("protocol", t.protocols, "digest"),
+    Link("environment", t.environments, "digest", "manifest"),
+    Link("group", t.groups, "key", "metric", "statistic", "unit", "hardware", "operation_pk"),
+    Link("workload", t.workloads, "digest", "correctness_key", "operation_pk", via=t.groups),
+)
+_SERVING_RUNS = with_links(
+    t.serving_runs,
+    Link("model", t.model_revisions, "digest", "manifest"),
+    Link("configuration", t.serving_configurations, "digest"),
+    Link("workload", t.serving_workloads, "digest", "manifest"),
+)
+_MANIFEST_CHECKS: tuple[tuple[Table, AnySelect, Expectation], ...] = (
+    *(
+        (table, with_links(table), _nothing_more)
+        for table in (t.projects, t.model_revisions, t.serving_stacks, t.serving_workloads)
+    ),
+    *((table, with_links(table), _context) for table in (t.protocols, t.environments)),
+    (t.operations, with_links(t.operations), lambda one, _: derived.operation_columns(one.spec)),
+    (t.workloads, with_links(t.workloads, _OPERATION), _workload),
+    (t.implementations, with_links(t.implementations, _OPERATION), _implementation),
+    (t.runs, _RUNS, _run),
+    (
+        t.serving_configurations,
+        with_links(t.serving_configurations, Link("stack", t.serving_stacks, "digest")),
+        _configuration,
+    ),
+    (t.serving_runs, _SERVING_RUNS, _serving_run),
+)

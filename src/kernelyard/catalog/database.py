@@ -1,0 +1,247 @@
+"""Opening a catalog, and the transactions in which it is read and written."""
+
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from platformdirs import user_data_path
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+
+from kernelyard.catalog import migrations
+from kernelyard.errors import InvalidInputError, StorageError
+
+Snapshot = Connection
+"""What `Catalog.read` yields, and queries take."""
+
+WRITE_WAIT_SECONDS = 600
+"""How long a writer queues behind another. A very large import holds the lock for minutes."""
+
+_SQLITE_BUSY_SECONDS = 2  # Ctrl-C cannot interrupt SQLite's own wait, so each one is short.
+_SQLITE_WRITER_CACHE_KIB = 64_000
+_SQLITE_READER_CACHE_KIB = 2_000
+_SQLITE_KEPT_LOG_BYTES = 16 << 20
+_POSTGRES_WRITE_LOCK = 0x6B7972  # Any number, so long as every writer takes the same one.
+_POSTGRES_DISK_FULL = "53100"
+
+
+class MissingCatalogError(StorageError):
+    """There is no catalog at the location, and the caller asked not to create one."""
+
+
+def default_location() -> Path:
+    return user_data_path("kernelyard", appauthor=False) / "catalog.db"
+
+
+class Catalog:
+    """Any number of threads and processes may read while one writes."""
+
+    def __init__(self, engine: Engine, name: str) -> None:
+        self._engine = engine
+        self._is_sqlite = engine.dialect.name == "sqlite"
+        self.name = name
+        """The path or address, without a password."""
+
+    @classmethod
+    def open(cls, location: str | Path | None = None, *, create: bool = True) -> Self:
+        """Opens a file path or a database URL, and brings its tables up to date."""
+        url = _parse_location(location or default_location())
+        if url.drivername == "sqlite":
+            path = Path(url.database or "")
+            catalog = cls(_sqlite_engine(path, create), str(path))
+        else:
+            catalog = cls(
+                _postgres_engine(url), url.set(drivername="postgresql").render_as_string()
+            )
+        try:
+            catalog._migrate(create)
+        except BaseException:
+            catalog.close()
+            raise
+        return catalog
+
+    @classmethod
+    @contextmanager
+    def temporary(cls) -> Iterator[Self]:
+        with (
+            tempfile.TemporaryDirectory(prefix="kernelyard-") as folder,
+            cls.open(Path(folder) / "catalog.db") as catalog,
+        ):
+            yield catalog
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.name) if self._is_sqlite else None
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One snapshot: a write that commits meanwhile is not seen."""
+        with self._storage_errors(), self._engine.connect() as connection:
+            connection.exec_driver_sql(
+                "BEGIN"
+                if self._is_sqlite
+                else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+            )
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """The only writer, until it commits. An exception, or a kill, undoes all of it."""
+        with self._locked() as connection:
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def rehearsal(self) -> Iterator["Catalog"]:
+        """A view that sees its own writes, and forgets them all at the end."""
+        with self._locked() as connection:
+            yield _Rehearsal(self._engine, self.name, connection)
+
+    @contextmanager
+    def _locked(self) -> Iterator[Connection]:
+        with self._storage_errors(), self._engine.connect() as connection:
+            if not self._is_sqlite:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{WRITE_WAIT_SECONDS}s'")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRES_WRITE_LOCK})")
+                yield connection
+                return
+            _when_free(connection, "PRAGMA journal_mode = WAL")
+            connection.exec_driver_sql(f"PRAGMA cache_size = -{_SQLITE_WRITER_CACHE_KIB}")
+            _when_free(connection, "BEGIN IMMEDIATE")
+            yield connection
+            connection.exec_driver_sql(f"PRAGMA cache_size = -{_SQLITE_READER_CACHE_KIB}")
+
+    def _migrate(self, create: bool) -> None:
+        with self.read() as connection:
+            revision = migrations.stored_revision(connection, self.name)
+        if revision is None and not create:
+            raise MissingCatalogError(f"there is no catalog at {self.name}")
+        if revision != migrations.REVISIONS[-1]:
+            with self.write() as connection:
+                migrations.upgrade(connection)
+
+    @contextmanager
+    def _storage_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            denied = getattr(error.orig, "sqlstate", None) == "42501"
+            if isinstance(error, IntegrityError | ProgrammingError) and not denied:
+                raise  # Our own mistake, which must not pass for the user's.
+            raise StorageError(f"catalog {self.name}: {_explain(error.orig)}") from None
+
+
+class _Rehearsal(Catalog):
+    def __init__(self, engine: Engine, name: str, connection: Connection) -> None:
+        super().__init__(engine, name)
+        self._connection = connection
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._storage_errors():
+            yield self._connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._storage_errors(), self._connection.begin_nested():
+            yield self._connection
+
+
+def _parse_location(location: str | Path) -> URL:
+    if isinstance(location, str) and "://" in location:
+        try:
+            url = make_url(location)
+        except (ArgumentError, ValueError):
+            raise InvalidInputError("the catalog's address is not a valid database URL") from None
+        backend = url.get_backend_name()
+        if backend in ("postgresql", "postgres"):
+            return url.set(drivername="postgresql+psycopg")
+        if backend != "sqlite" or url.database in (None, "", ":memory:"):
+            raise InvalidInputError(
+                "a catalog is a file path, sqlite:///PATH or postgresql://…, "
+                f"not {url.render_as_string()}"
+            )
+        location = url.database or ""
+    return URL.create("sqlite", database=str(Path(location).expanduser().absolute()))
+
+
+def _sqlite_engine(path: Path, create: bool) -> Engine:
+    try:
+        if path.is_dir():
+            raise StorageError(
+                f"{path} is a folder; a catalog is a file, such as {path}/catalog.db"
+            )
+        if not create and not path.exists():
+            raise MissingCatalogError(f"there is no catalog at {path}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StorageError(f"catalog {path}: {error.strerror}") from None
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        # With no isolation level the driver leaves BEGIN to us.
+        connect_args={"isolation_level": None, "timeout": _SQLITE_BUSY_SECONDS},
+        max_overflow=-1,
+        pool_use_lifo=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute(f"PRAGMA journal_size_limit = {_SQLITE_KEPT_LOG_BYTES}")
+
+    return engine
+
+
+def _postgres_engine(url: URL) -> Engine:
+    try:
+        return create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+    except ImportError:
+        raise StorageError(
+            "PostgreSQL needs an extra. In a clone of Kernelyard, run: pip install '.[postgres]'"
+        ) from None
+
+
+def _when_free(connection: Connection, statement: str) -> None:
+    deadline = time.monotonic() + WRITE_WAIT_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql(statement)
+        except DBAPIError as error:
+            if _sqlite_code(error.orig) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return
+
+
+def _sqlite_code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _explain(error: BaseException | None) -> str:
+    full = "the disk is full; nothing was changed"
+    if getattr(error, "sqlstate", None) == _POSTGRES_DISK_FULL:
+        return full
+    explanations = {
+        sqlite3.SQLITE_FULL: full,
+        sqlite3.SQLITE_IOERR: f"{error} (is the disk full, or over a quota?); nothing was changed",
+        sqlite3.SQLITE_BUSY: "another process is still writing to it; try again when that ends",
+        sqlite3.SQLITE_NOTADB: "this file is not a catalog (to load an export, use `import`)",
+        sqlite3.SQLITE_CORRUPT: "the file is damaged; restore it from an export",
+        sqlite3.SQLITE_CANTOPEN: "cannot open the file; check its folder's permissions",
+        sqlite3.SQLITE_READONLY: "the file or its folder is read-only",
+    }
+    return explanations.get(_sqlite_code(error)) or str(error).strip().splitlines()[0]

@@ -1,0 +1,74 @@
+"""The columns that follow from a manifest. Publishing writes them, and `check` compares them."""
+
+from kernelyard.catalog.rows import Values
+from kernelyard.describe.software import install_command, revision_label
+from kernelyard.describe.workloads import workload_label
+from kernelyard.manifest.fields import millisecond_instant
+from kernelyard.manifest.kinds import Manifest
+from kernelyard.manifest.run_specs import RunSpec
+from kernelyard.manifest.serving_specs import ServingRunSpec
+from kernelyard.manifest.software_specs import ImplementationSpec
+from kernelyard.manifest.work_specs import OperationSpec, WorkloadSpec
+from kernelyard.policy.comparison import correctness_key
+from kernelyard.policy.evidence import concluded_license, has_raw_evidence, has_source
+from kernelyard.policy.primary import Primary
+
+
+def operation_columns(operation: OperationSpec) -> Values:
+    return {"family": operation["family"]}
+
+
+def workload_columns(workload: WorkloadSpec, operation: OperationSpec) -> Values:
+    return {
+        "label": workload_label(workload, operation),
+        "correctness_key": correctness_key(workload),
+    }
+
+
+def implementation_columns(manifest: Manifest[ImplementationSpec]) -> Values:
+    spec = manifest.spec
+    variants = spec.get("buildVariants")
+    return {
+        "revision": revision_label(spec),
+        "language": spec["callable"]["language"],
+        "framework": spec["callable"].get("interface"),
+        "role": manifest.metadata.get("labels", {}).get("role"),
+        "source_available": has_source(spec),
+        "source_digest": spec["source"]["contentDigest"] if "source" in spec else None,
+        "install_kind": variants[0]["install"]["kind"] if variants else None,
+        "install_command": install_command(variants[0]["install"]) if variants else None,
+        "license_declared": spec["licensing"].get("declared"),
+        "license_concluded": concluded_license(spec["licensing"]),
+    }
+
+
+def group_columns(primary: Primary | None) -> Values:
+    return {
+        "metric": primary and primary.metric,
+        "statistic": primary and primary.statistic,
+        "unit": primary and primary.unit,
+    }
+
+
+def run_columns(run: RunSpec, primary: Primary | None) -> Values:
+    low, high = (primary and primary.interval) or (None, None)
+    native = run.get("sourceNative")
+    return {
+        "status": run["status"],
+        "observed_at": millisecond_instant(run["observedAt"]),
+        "value": primary and primary.value,
+        "interval_low": low,
+        "interval_high": high,
+        "sample_count": primary and primary.sample_count,
+        "sol_score": native and native.get("metrics", {}).get("sol_score"),
+        "source_native": native is not None,
+        "raw_evidence": has_raw_evidence(run),
+    }
+
+
+def serving_run_columns(run: ServingRunSpec) -> Values:
+    return {
+        "status": run["status"],
+        "observed_at": millisecond_instant(run["observedAt"]),
+        "hardware": run["topology"]["acceleratorModel"],
+    }

@@ -1,0 +1,90 @@
+"""The catalog as the rows of a KernelIndex export, plus `kernelyard_*` tables for the rest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from sqlalchemy import ColumnElement, Connection, Table, func, select, true
+
+from kernelyard.catalog import dump_rows as shape
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.identity import id_of
+from kernelyard.catalog.joins import with_links
+from kernelyard.catalog.rows import AnyRow, AnySelect, Values, matching, stored_spec, stream
+from kernelyard.manifest.bundle import EXPORT_FORMAT_VERSION
+from kernelyard.policy.primary import measurements_of
+
+ExportRow = tuple[str, Values]
+
+
+def run_count(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(t.runs)) or 0
+
+
+def dump(connection: Connection, *, private: bool = False) -> Iterator[ExportRow]:
+    """Unpublished runs, and the rows that name them, come only with `private`."""
+
+    def visible(runs: Table) -> ColumnElement[bool]:
+        return true() if private else runs.c.published_at.is_not(None)
+
+    def table(
+        name: str, query: AnySelect, columns: Callable[[AnyRow], Values]
+    ) -> Iterator[ExportRow]:
+        for part in stream(connection, query):
+            yield from ((name, columns(row)) for row in part)
+
+    yield "kernelyard_format", {"version": EXPORT_FORMAT_VERSION, "private": private}
+    yield from table("sources", with_links(t.sources), shape.source)
+    yield from table("projects", with_links(t.projects), shape.project)
+    yield from table("operations", with_links(t.operations), shape.operation)
+    yield from table("operation_aliases", shape.OPERATION_ALIASES, shape.as_selected)
+    yield from table("workloads", shape.WORKLOADS, shape.workload)
+    yield from table("implementations", shape.IMPLEMENTATIONS, shape.implementation)
+    for context in (t.protocols, t.environments):
+        yield from table(f"kernelyard_{context.name}", with_links(context), shape.context)
+    yield from table("benchmark_runs", shape.RUNS.where(visible(t.runs)), shape.run)
+    for row in _measurements(connection, t.runs, t.measurement_ids, visible(t.runs)):
+        yield "measurements", row
+    yield from table("record_events", shape.EVENTS.where(visible(t.runs)), shape.as_selected)
+    yield from table("artifacts", with_links(t.artifacts), shape.artifact)
+    yield from table("model_revisions", with_links(t.model_revisions), shape.model)
+    yield from table("serving_stack_revisions", shape.STACKS, shape.stack)
+    yield from table("serving_configurations", shape.CONFIGURATIONS, shape.configuration)
+    yield from table("serving_workloads", with_links(t.serving_workloads), shape.serving_workload)
+    serving = t.serving_runs
+    yield from table("serving_runs", shape.SERVING_RUNS.where(visible(serving)), shape.serving_run)
+    for row in _measurements(connection, serving, t.serving_measurement_ids, visible(serving)):
+        yield "serving_measurements", row
+    aliases = t.id_aliases.c
+    for name in connection.scalars(
+        select(aliases.table_name).distinct().order_by("table_name")
+    ).all():
+        target = t.metadata.tables[name]
+        query = (
+            select(aliases.table_name.label("table"), aliases.alias, target.c.id.label("targetId"))
+            .join_from(t.id_aliases, target, target.c.pk == aliases.target_pk)
+            .where(aliases.table_name == name)
+            .where(visible(target) if "published_at" in target.c else true())
+            .order_by(aliases.alias)
+        )
+        yield from table("kernelyard_id_aliases", query, shape.as_selected)
+    yield "kernelyard_end", {}
+
+
+def _measurements(
+    connection: Connection, runs: Table, kept_ids: Table, visible: ColumnElement[bool]
+) -> Iterator[Values]:
+    """Values come from each manifest, and ids from the export that brought the run, if one did."""
+    query = select(*runs.c["pk", "id", "manifest"]).where(visible).order_by(runs.c.pk)
+    for part in stream(connection, query):
+        kept = defaultdict(list)
+        for row in matching(connection, select(kept_ids), kept_ids.c.run_pk, (r.pk for r in part)):
+            kept[row.run_pk, row.metric_key].append(row.id)
+        for run in part:
+            alike = defaultdict(list)
+            for one in measurements_of(stored_spec(run.manifest)):
+                alike[f"{one['metric']}:{one['statistic']}:{one['unit']}"].append(one)
+            for key, measurements in alike.items():
+                ids = kept[run.pk, key][: len(measurements)]
+                ids += (id_of(run.id, key, str(n)) for n in range(len(ids), len(measurements)))
+                for identifier, one in zip(sorted(ids), measurements, strict=True):
+                    yield {"id": identifier, "runId": run.id, "sampleCount": None, **one}

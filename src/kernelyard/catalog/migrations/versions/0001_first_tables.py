@@ -1,0 +1,495 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "artifacts",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("media_type", TEXT, nullable=False),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("storage", TEXT, nullable=False),
+        sa.Column("uri", TEXT, nullable=True),
+        sa.Column("license", TEXT, nullable=True),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_artifacts")),
+        sa.UniqueConstraint("digest", name=op.f("uq_artifacts_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_artifacts_id")),
+    )
+    op.create_table(
+        "environments",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("text_digest", TEXT, nullable=False),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_environments")),
+        sa.UniqueConstraint("text_digest", name=op.f("uq_environments_text_digest")),
+    )
+    op.create_index(op.f("ix_environments_digest"), "environments", ["digest"], unique=False)
+    op.create_table(
+        "id_aliases",
+        sa.Column("table_name", TEXT, nullable=False),
+        sa.Column("alias", TEXT, nullable=False),
+        sa.Column("target_pk", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("table_name", "alias", name=op.f("pk_id_aliases")),
+    )
+    op.create_table(
+        "model_revisions",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("slug", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_model_revisions")),
+        sa.UniqueConstraint("digest", name=op.f("uq_model_revisions_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_model_revisions_id")),
+    )
+    op.create_table(
+        "operations",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("slug", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("family", TEXT, nullable=False),
+        sa.Column("tags", TEXT, nullable=False),
+        sa.Column("supersedes_id", TEXT, nullable=True),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_operations")),
+        sa.UniqueConstraint("digest", name=op.f("uq_operations_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_operations_id")),
+        sa.UniqueConstraint("slug", name=op.f("uq_operations_slug")),
+    )
+    op.create_table(
+        "projects",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("slug", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("canonical_url", TEXT, nullable=True),
+        sa.Column("license", TEXT, nullable=True),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_projects")),
+        sa.UniqueConstraint("id", name=op.f("uq_projects_id")),
+        sa.UniqueConstraint("slug", name=op.f("uq_projects_slug")),
+    )
+    op.create_table(
+        "protocols",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("text_digest", TEXT, nullable=False),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_protocols")),
+        sa.UniqueConstraint("text_digest", name=op.f("uq_protocols_text_digest")),
+    )
+    op.create_index(op.f("ix_protocols_digest"), "protocols", ["digest"], unique=False)
+    op.create_table(
+        "serving_workloads",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("slug", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_serving_workloads")),
+        sa.UniqueConstraint("digest", name=op.f("uq_serving_workloads_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_serving_workloads_id")),
+    )
+    op.create_table(
+        "sources",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("slug", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("policy", TEXT, nullable=True),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_sources")),
+        sa.UniqueConstraint("id", name=op.f("uq_sources_id")),
+        sa.UniqueConstraint("slug", name=op.f("uq_sources_slug")),
+    )
+    op.create_table(
+        "implementations",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("slug", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("project_pk", sa.Integer(), nullable=False),
+        sa.Column("operation_pk", sa.Integer(), nullable=False),
+        sa.Column("revision", TEXT, nullable=True),
+        sa.Column("language", TEXT, nullable=False),
+        sa.Column("framework", TEXT, nullable=True),
+        sa.Column("role", TEXT, nullable=True),
+        sa.Column("source_available", sa.Boolean(), nullable=False),
+        sa.Column("source_digest", TEXT, nullable=True),
+        sa.Column("install_kind", TEXT, nullable=True),
+        sa.Column("install_command", TEXT, nullable=True),
+        sa.Column("license_declared", TEXT, nullable=True),
+        sa.Column("license_concluded", TEXT, nullable=True),
+        sa.Column("supersedes_id", TEXT, nullable=True),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_implementations_operation_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_pk"], ["projects.pk"], name=op.f("fk_implementations_project_pk")
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_implementations")),
+        sa.UniqueConstraint("digest", name=op.f("uq_implementations_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_implementations_id")),
+    )
+    op.create_index(
+        op.f("ix_implementations_operation_pk"), "implementations", ["operation_pk"], unique=False
+    )
+    op.create_index(
+        op.f("ix_implementations_project_pk"), "implementations", ["project_pk"], unique=False
+    )
+    op.create_index(op.f("ix_implementations_slug"), "implementations", ["slug"], unique=False)
+    op.create_table(
+        "operation_aliases",
+        sa.Column("operation_pk", sa.Integer(), nullable=False),
+        sa.Column("alias", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_operation_aliases_operation_pk")
+        ),
+        sa.PrimaryKeyConstraint("operation_pk", "alias", name=op.f("pk_operation_aliases")),
+    )
+    op.create_table(
+        "serving_stacks",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("slug", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("project_pk", sa.Integer(), nullable=True),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_pk"], ["projects.pk"], name=op.f("fk_serving_stacks_project_pk")
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_serving_stacks")),
+        sa.UniqueConstraint("digest", name=op.f("uq_serving_stacks_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_serving_stacks_id")),
+    )
+    op.create_table(
+        "workloads",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("operation_pk", sa.Integer(), nullable=False),
+        sa.Column("label", TEXT, nullable=False),
+        sa.Column("correctness_key", TEXT, nullable=False),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_workloads_operation_pk")
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_workloads")),
+        sa.UniqueConstraint("digest", name=op.f("uq_workloads_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_workloads_id")),
+    )
+    op.create_index(op.f("ix_workloads_operation_pk"), "workloads", ["operation_pk"], unique=False)
+    op.create_table(
+        "comparison_groups",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("operation_pk", sa.Integer(), nullable=False),
+        sa.Column("workload_pk", sa.Integer(), nullable=False),
+        sa.Column("protocol_pk", sa.Integer(), nullable=False),
+        sa.Column("environment_pk", sa.Integer(), nullable=False),
+        sa.Column("hardware", TEXT, nullable=False),
+        sa.Column("metric", TEXT, nullable=True),
+        sa.Column("statistic", TEXT, nullable=True),
+        sa.Column("unit", TEXT, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["environment_pk"],
+            ["environments.pk"],
+            name=op.f("fk_comparison_groups_environment_pk"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_comparison_groups_operation_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["protocol_pk"], ["protocols.pk"], name=op.f("fk_comparison_groups_protocol_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["workload_pk"], ["workloads.pk"], name=op.f("fk_comparison_groups_workload_pk")
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_comparison_groups")),
+        sa.UniqueConstraint("key", name=op.f("uq_comparison_groups_key")),
+    )
+    op.create_index(
+        op.f("ix_comparison_groups_operation_pk"),
+        "comparison_groups",
+        ["operation_pk"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_comparison_groups_workload_pk"), "comparison_groups", ["workload_pk"], unique=False
+    )
+    op.create_table(
+        "serving_configurations",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("stack_pk", sa.Integer(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["stack_pk"], ["serving_stacks.pk"], name=op.f("fk_serving_configurations_stack_pk")
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_serving_configurations")),
+        sa.UniqueConstraint("digest", name=op.f("uq_serving_configurations_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_serving_configurations_id")),
+    )
+    op.create_table(
+        "group_sources",
+        sa.Column("group_pk", sa.Integer(), nullable=False),
+        sa.Column("source_pk", sa.Integer(), nullable=False),
+        sa.Column("run_count", sa.Integer(), nullable=False),
+        sa.Column("ranked_count", sa.Integer(), nullable=False),
+        sa.Column("last_observed_at", TEXT, nullable=False),
+        sa.Column("last_published_at", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_group_sources_group_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["source_pk"], ["sources.pk"], name=op.f("fk_group_sources_source_pk")
+        ),
+        sa.PrimaryKeyConstraint("group_pk", "source_pk", name=op.f("pk_group_sources")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "runs",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("group_pk", sa.Integer(), nullable=False),
+        sa.Column("operation_pk", sa.Integer(), nullable=False),
+        sa.Column("implementation_pk", sa.Integer(), nullable=False),
+        sa.Column("protocol_pk", sa.Integer(), nullable=False),
+        sa.Column("environment_pk", sa.Integer(), nullable=False),
+        sa.Column("hardware", TEXT, nullable=False),
+        sa.Column("source_pk", sa.Integer(), nullable=False),
+        sa.Column("status", TEXT, nullable=False),
+        sa.Column("observed_at", TEXT, nullable=False),
+        sa.Column("published_at", TEXT, nullable=True),
+        sa.Column("reported", sa.Boolean(), nullable=False),
+        sa.Column("supersedes_id", TEXT, nullable=True),
+        sa.Column("retracted_at", TEXT, nullable=True),
+        sa.Column("retraction", TEXT, nullable=True),
+        sa.Column("reproduced", sa.Boolean(), nullable=False),
+        sa.Column("replications", sa.Integer(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("interval_low", sa.Double(), nullable=True),
+        sa.Column("interval_high", sa.Double(), nullable=True),
+        sa.Column("sample_count", sa.BigInteger(), nullable=True),
+        sa.Column("sol_score", sa.Double(), nullable=True),
+        sa.Column("source_native", sa.Boolean(), nullable=False),
+        sa.Column("source_available", sa.Boolean(), nullable=False),
+        sa.Column("raw_evidence", sa.Boolean(), nullable=False),
+        sa.Column("superseded_by_pk", sa.Integer(), nullable=True),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["environment_pk"], ["environments.pk"], name=op.f("fk_runs_environment_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_runs_group_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["implementation_pk"], ["implementations.pk"], name=op.f("fk_runs_implementation_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_runs_operation_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["protocol_pk"], ["protocols.pk"], name=op.f("fk_runs_protocol_pk")
+        ),
+        sa.ForeignKeyConstraint(["source_pk"], ["sources.pk"], name=op.f("fk_runs_source_pk")),
+        sa.ForeignKeyConstraint(
+            ["superseded_by_pk"], ["runs.pk"], name=op.f("fk_runs_superseded_by_pk")
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_runs")),
+        sa.UniqueConstraint("digest", name=op.f("uq_runs_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_runs_id")),
+    )
+    op.create_index(op.f("ix_runs_group_pk"), "runs", ["group_pk"], unique=False)
+    op.create_index(
+        op.f("ix_runs_hardware_observed_at"), "runs", ["hardware", "observed_at"], unique=False
+    )
+    op.create_index(op.f("ix_runs_implementation_pk"), "runs", ["implementation_pk"], unique=False)
+    op.create_index(op.f("ix_runs_observed_at"), "runs", ["observed_at"], unique=False)
+    op.create_index(
+        op.f("ix_runs_operation_pk_observed_at"),
+        "runs",
+        ["operation_pk", "observed_at"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_runs_source_pk_observed_at"), "runs", ["source_pk", "observed_at"], unique=False
+    )
+    op.create_index(
+        op.f("ix_runs_status_observed_at"), "runs", ["status", "observed_at"], unique=False
+    )
+    op.create_table(
+        "serving_runs",
+        sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("model_pk", sa.Integer(), nullable=False),
+        sa.Column("configuration_pk", sa.Integer(), nullable=False),
+        sa.Column("workload_pk", sa.Integer(), nullable=False),
+        sa.Column("cohort_key", TEXT, nullable=False),
+        sa.Column("hardware", TEXT, nullable=False),
+        sa.Column("source_pk", sa.Integer(), nullable=False),
+        sa.Column("status", TEXT, nullable=False),
+        sa.Column("observed_at", TEXT, nullable=False),
+        sa.Column("published_at", TEXT, nullable=True),
+        sa.Column("reported", sa.Boolean(), nullable=False),
+        sa.Column("supersedes_id", TEXT, nullable=True),
+        sa.Column("retracted_at", TEXT, nullable=True),
+        sa.Column("retraction", TEXT, nullable=True),
+        sa.Column("manifest", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["configuration_pk"],
+            ["serving_configurations.pk"],
+            name=op.f("fk_serving_runs_configuration_pk"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_pk"], ["model_revisions.pk"], name=op.f("fk_serving_runs_model_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["source_pk"], ["sources.pk"], name=op.f("fk_serving_runs_source_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["workload_pk"], ["serving_workloads.pk"], name=op.f("fk_serving_runs_workload_pk")
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_serving_runs")),
+        sa.UniqueConstraint("digest", name=op.f("uq_serving_runs_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_serving_runs_id")),
+    )
+    op.create_table(
+        "group_summaries",
+        sa.Column("group_pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("run_count", sa.Integer(), nullable=False),
+        sa.Column("ranked_count", sa.Integer(), nullable=False),
+        sa.Column("record_count", sa.Integer(), nullable=False),
+        sa.Column("profile", TEXT, nullable=False),
+        sa.Column("head_run_pk", sa.Integer(), nullable=True),
+        sa.Column("best_value", sa.Double(), nullable=True),
+        sa.Column("spread", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_group_summaries_group_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["head_run_pk"], ["runs.pk"], name=op.f("fk_group_summaries_head_run_pk")
+        ),
+        sa.PrimaryKeyConstraint("group_pk", name=op.f("pk_group_summaries")),
+    )
+    op.create_index(
+        op.f("ix_group_summaries_ranked_count"), "group_summaries", ["ranked_count"], unique=False
+    )
+    op.create_table(
+        "measurement_ids",
+        sa.Column("run_pk", sa.Integer(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("metric_key", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["run_pk"], ["runs.pk"], name=op.f("fk_measurement_ids_run_pk")),
+        sa.PrimaryKeyConstraint("run_pk", "id", name=op.f("pk_measurement_ids")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "record_events",
+        sa.Column("run_pk", sa.Integer(), nullable=False),
+        sa.Column("cause", TEXT, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("group_pk", sa.Integer(), nullable=False),
+        sa.Column("previous_run_pk", sa.Integer(), nullable=True),
+        sa.Column("policy_version", TEXT, nullable=False),
+        sa.Column("at", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_record_events_group_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["previous_run_pk"], ["runs.pk"], name=op.f("fk_record_events_previous_run_pk")
+        ),
+        sa.ForeignKeyConstraint(["run_pk"], ["runs.pk"], name=op.f("fk_record_events_run_pk")),
+        sa.PrimaryKeyConstraint("run_pk", "cause", name=op.f("pk_record_events")),
+        comment="Append-only. Pages read record_history, which follows later corrections.",
+    )
+    op.create_index(op.f("ix_record_events_group_pk"), "record_events", ["group_pk"], unique=False)
+    op.create_table(
+        "record_history",
+        sa.Column("group_pk", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("run_pk", sa.Integer(), nullable=False),
+        sa.Column("previous_run_pk", sa.Integer(), nullable=True),
+        sa.Column("at", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_record_history_group_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["previous_run_pk"], ["runs.pk"], name=op.f("fk_record_history_previous_run_pk")
+        ),
+        sa.ForeignKeyConstraint(["run_pk"], ["runs.pk"], name=op.f("fk_record_history_run_pk")),
+        sa.PrimaryKeyConstraint("group_pk", "position", name=op.f("pk_record_history")),
+    )
+    op.create_table(
+        "run_labels",
+        sa.Column("run_pk", sa.Integer(), nullable=False),
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("value", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["run_pk"], ["runs.pk"], name=op.f("fk_run_labels_run_pk")),
+        sa.PrimaryKeyConstraint("run_pk", "key", name=op.f("pk_run_labels")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("ix_run_labels_key_value"), "run_labels", ["key", "value"], unique=False)
+    op.create_table(
+        "serving_measurement_ids",
+        sa.Column("run_pk", sa.Integer(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("metric_key", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["serving_runs.pk"], name=op.f("fk_serving_measurement_ids_run_pk")
+        ),
+        sa.PrimaryKeyConstraint("run_pk", "id", name=op.f("pk_serving_measurement_ids")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "standings",
+        sa.Column("run_pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("group_pk", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("rank", sa.Integer(), nullable=True),
+        sa.Column("tied_with_previous", sa.Boolean(), nullable=False),
+        sa.Column("sharing_rank", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_standings_group_pk")
+        ),
+        sa.ForeignKeyConstraint(["run_pk"], ["runs.pk"], name=op.f("fk_standings_run_pk")),
+        sa.PrimaryKeyConstraint("run_pk", name=op.f("pk_standings")),
+        sa.UniqueConstraint("group_pk", "position", name=op.f("uq_standings_group_pk_position")),
+        comment="Every published run: the eligible in order, then the others, which have no rank.",
+    )

@@ -1,0 +1,28 @@
+"""`publish`, the only way that anything enters the catalog."""
+
+from collections.abc import Iterable
+
+from kernelyard.catalog import standings
+from kernelyard.catalog.database import Catalog
+from kernelyard.catalog.publishing import bookkeeping, corrections, definitions, runs, serving
+from kernelyard.catalog.publishing.publication import Publication, Tally
+from kernelyard.manifest.bundle import Bundle
+
+__all__ = ["Tally", "publish"]
+
+
+def publish(catalog: Catalog, bundles: Bundle | Iterable[Bundle]) -> Tally:
+    """Stores all of `bundles` or none. What the catalog holds already is left as it is.
+
+    Several bundles are read one at a time, so a stream of them needs little memory.
+    """
+    with catalog.write() as connection:
+        publication = Publication(connection)
+        for bundle in [bundles] if isinstance(bundles, Bundle) else bundles:
+            definitions.publish(publication, bundle)
+            runs.publish(publication, bundle)
+            serving.publish(publication, bundle)
+            bookkeeping.publish(publication, bundle)
+        corrections.apply_supersessions(publication)
+        standings.refresh(connection, publication.changed_groups, publication.now)
+    return publication.tally

@@ -1,0 +1,105 @@
+"""Publishes the rows of an export that hold no manifest: events, artifacts and ids."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import Table, select
+
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.identity import by_id
+from kernelyard.catalog.publishing.publication import Publication, require
+from kernelyard.catalog.rows import Values, insert_all, lookup, matching
+from kernelyard.errors import InvalidInputError, located
+from kernelyard.manifest.bundle import ArtifactEntry, Bundle, IdAlias, MeasurementId, RecordEvent
+
+
+def publish(publication: Publication, bundle: Bundle) -> None:
+    _keep_measurement_ids(publication, t.measurement_ids, t.runs, bundle.measurement_ids)
+    _keep_measurement_ids(
+        publication, t.serving_measurement_ids, t.serving_runs, bundle.serving_measurement_ids
+    )
+    _publish_events(publication, bundle.record_events)
+    publication.store(
+        t.artifacts, "digest", bundle.artifacts, lambda entry: entry.digest, _artifact_columns
+    )
+    _publish_aliases(publication, bundle.id_aliases)
+
+
+def _artifact_columns(entry: ArtifactEntry) -> Values:
+    return {
+        "kind": entry.kind,
+        "media_type": entry.media_type,
+        "size_bytes": entry.size_bytes,
+        "storage": entry.storage,
+        "uri": entry.uri,
+        "license": entry.license,
+    }
+
+
+def _keep_measurement_ids(
+    publication: Publication, table: Table, run_table: Table, entries: Sequence[MeasurementId]
+) -> None:
+    """Only for runs that this publication added: the first ids stored win, as metadata does."""
+    if not entries:
+        return
+    connection = publication.connection
+    runs = by_id(connection, run_table, (entry.run_id for entry in entries))
+    first_new_pk = publication.first_new_pk.get(run_table.name)
+    offered = {}
+    for entry in entries:
+        pk = require(runs, entry.run_id, "run", entry.origin).pk
+        if first_new_pk is not None and pk >= first_new_pk:
+            offered[pk, entry.id] = f"{entry.metric}:{entry.statistic}:{entry.unit}"
+    query = select(table.c.run_pk, table.c.id)
+    for pk, identifier in matching(connection, query, table.c.run_pk, (pk for pk, _ in offered)):
+        offered.pop((pk, identifier), None)
+    new = [{"run_pk": pk, "id": one, "metric_key": key} for (pk, one), key in offered.items()]
+    insert_all(connection, table, new)
+
+
+def _publish_events(publication: Publication, entries: Sequence[RecordEvent]) -> None:
+    if not entries:
+        return
+    connection, table = publication.connection, t.record_events
+    ids = (one for entry in entries for one in (entry.run_id, entry.previous_run_id) if one)
+    runs = by_id(connection, t.runs, ids, "group_pk")
+    groups = lookup(connection, t.groups.c.pk, (run.group_pk for run in runs.values()), "key")
+    query = select(table.c.run_pk, table.c.cause)
+    stored = matching(connection, query, table.c.run_pk, (run.pk for run in runs.values()))
+    known = {(row.run_pk, row.cause) for row in stored}
+    new = []
+    for entry in entries:
+        run = require(runs, entry.run_id, "run", entry.origin)
+        if (key := groups[run.group_pk].key) != entry.comparison_key:
+            message = f"comparisonKey: the file says {entry.comparison_key}, but its run has {key}"
+            raise located(InvalidInputError(message), entry.origin)
+        if (run.pk, entry.cause) in known:
+            continue
+        known.add((run.pk, entry.cause))
+        previous = entry.previous_run_id
+        new.append(
+            {
+                "id": entry.id,
+                "run_pk": run.pk,
+                "cause": entry.cause,
+                "group_pk": run.group_pk,
+                "previous_run_pk": previous and require(runs, previous, "run", entry.origin).pk,
+                "policy_version": entry.policy_version,
+                "at": entry.at,
+                "created_at": entry.created_at or publication.now,
+            }
+        )
+    insert_all(connection, table, new)
+    publication.count(table, len(new), len(entries))
+
+
+def _publish_aliases(publication: Publication, entries: Sequence[IdAlias]) -> None:
+    by_table = defaultdict(list)
+    for entry in entries:
+        by_table[t.metadata.tables[entry.table]].append(entry)
+    for table, aliases in by_table.items():
+        targets = by_id(publication.connection, table, (entry.target_id for entry in aliases))
+        publication.alias(
+            table,
+            [(e, e.alias, require(targets, e.target_id, "id", e.origin).pk) for e in aliases],
+        )

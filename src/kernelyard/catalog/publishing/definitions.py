@@ -1,0 +1,122 @@
+"""Publishes what runs refer to: sources, projects, operations, workloads, implementations."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from kernelyard.catalog import derived
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.identity import by_id
+from kernelyard.catalog.publishing.publication import (
+    Publication,
+    naming_columns,
+    require,
+    slug_of,
+)
+from kernelyard.catalog.rows import Values, insert_all, lookup, matching, stored_spec, to_json
+from kernelyard.errors import InvalidInputError
+from kernelyard.manifest.bundle import (
+    Bundle,
+    Entry,
+    ImplementationEntry,
+    OperationEntry,
+    ProjectEntry,
+    SourceEntry,
+)
+from kernelyard.manifest.work_specs import WorkloadSpec
+
+
+def publish(publication: Publication, bundle: Bundle) -> None:
+    publication.store(t.sources, "slug", bundle.sources, lambda entry: entry.slug, _source_columns)
+    publication.store(t.projects, "slug", bundle.projects, slug_of, _project_columns)
+    _publish_operations(publication, bundle.operations)
+    _publish_operation_aliases(publication, bundle)
+    _publish_workloads(publication, bundle.workloads)
+    _publish_implementations(publication, bundle.implementations)
+
+
+def _source_columns(entry: SourceEntry) -> Values:
+    return {"kind": entry.kind, "name": entry.name, "policy": to_json(entry.policy)}
+
+
+def _project_columns(entry: ProjectEntry) -> Values:
+    manifest = entry.manifest
+    return {
+        "name": entry.name or manifest.spec["name"].strip() or manifest.title,
+        "canonical_url": entry.canonical_url or manifest.spec.get("repository"),
+        "license": entry.license,
+        "digest": manifest.digest,
+        "manifest": manifest.text,
+    }
+
+
+def _publish_operations(publication: Publication, entries: Sequence[OperationEntry]) -> None:
+    stored = lookup(publication.connection, t.operations.c.slug, map(slug_of, entries), "digest")
+    owners = {slug: row.digest for slug, row in stored.items()}
+
+    def columns(entry: OperationEntry) -> Values:
+        slug, digest = slug_of(entry), entry.manifest.digest
+        if owners.setdefault(slug, digest) != digest:
+            raise InvalidInputError(
+                f"the operation slug {slug!r} already names {owners[slug]}, and this operation "
+                f"is {digest}; give it another metadata.name"
+            )
+        return {
+            **naming_columns(entry),
+            **derived.operation_columns(entry.manifest.spec),
+            "tags": to_json(entry.tags),
+            "supersedes_id": entry.supersedes_id,
+        }
+
+    publication.store_manifests(t.operations, entries, columns)
+
+
+def _publish_operation_aliases(publication: Publication, bundle: Bundle) -> None:
+    connection, table = publication.connection, t.operation_aliases
+    named = [entry for entry in bundle.operations if entry.aliases]
+    by_digest = lookup(connection, t.operations.c.digest, (e.manifest.digest for e in named))
+    identified = by_id(connection, t.operations, (e.operation_id for e in bundle.operation_aliases))
+    offered = {(by_digest[e.manifest.digest].pk, alias) for e in named for alias in e.aliases}
+    offered.update(
+        (require(identified, entry.operation_id, "operation", entry.origin).pk, entry.alias)
+        for entry in bundle.operation_aliases
+    )
+    stored = matching(connection, select(table), table.c.operation_pk, (pk for pk, _ in offered))
+    known = {(row.operation_pk, row.alias) for row in stored}
+    new = sorted({(pk, t.without_nul(alias)) for pk, alias in offered} - known)
+    insert_all(connection, table, [{"operation_pk": pk, "alias": alias} for pk, alias in new])
+    publication.count(table, len(new), len(offered))
+
+
+def _publish_workloads(publication: Publication, entries: Sequence[Entry[WorkloadSpec]]) -> None:
+    digests = (entry.manifest.spec["operationSpecDigest"] for entry in entries)
+    operations = lookup(publication.connection, t.operations.c.digest, digests, "manifest")
+    specs = {row.pk: stored_spec(row.manifest) for row in operations.values()}
+
+    def columns(entry: Entry[WorkloadSpec]) -> Values:
+        workload = entry.manifest.spec
+        pk = require(operations, workload["operationSpecDigest"], "operation").pk
+        return {"operation_pk": pk, **derived.workload_columns(workload, specs[pk])}
+
+    publication.store_manifests(t.workloads, entries, columns)
+
+
+def _publish_implementations(
+    publication: Publication, entries: Sequence[ImplementationEntry]
+) -> None:
+    connection = publication.connection
+    digests = (entry.manifest.spec["operation"]["specDigest"] for entry in entries)
+    operations = lookup(connection, t.operations.c.digest, digests)
+    projects = lookup(connection, t.projects.c.slug, (entry.project_slug for entry in entries))
+
+    def columns(entry: ImplementationEntry) -> Values:
+        operation_digest = entry.manifest.spec["operation"]["specDigest"]
+        return {
+            **naming_columns(entry),
+            **derived.implementation_columns(entry.manifest),
+            "operation_pk": require(operations, operation_digest, "operation").pk,
+            "project_pk": require(projects, entry.project_slug, "project").pk,
+            "supersedes_id": entry.supersedes_id,
+        }
+
+    publication.store_manifests(t.implementations, entries, columns)

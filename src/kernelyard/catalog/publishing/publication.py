@@ -1,0 +1,170 @@
+"""One publication in progress, and the idempotent insert that every kind of record shares."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import Connection, Table
+
+from kernelyard.catalog import rows
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.identity import by_id, id_of, id_of_digest
+from kernelyard.catalog.rows import AnyRow, Values
+from kernelyard.errors import InvalidInputError, UnknownReferenceError, located
+from kernelyard.manifest.bundle import Entry, Stamped
+from kernelyard.manifest.fields import kebab
+
+Record = TypeVar("Record", bound=Stamped)
+WithManifest = TypeVar("WithManifest", bound=Entry[Any])
+
+_PROVIDERS = {
+    "operation": "its OperationSpec",
+    "workload": "its WorkloadCase or WorkloadSuite",
+    "implementation": "its ImplementationRevision",
+    "project": "its SoftwareProject",
+    "protocol": "its BenchmarkProtocol",
+    "environment": "its ExecutionEnvironment",
+    "model": "its ModelRevision",
+    "serving stack": "its ServingStackRevision",
+    "serving configuration": "its ServingConfiguration",
+    "serving workload": "its ServingWorkload",
+}
+
+
+@dataclass
+class Tally:
+    """Counts by kind of record."""
+
+    added: Counter[str] = field(default_factory=Counter)
+    unchanged: Counter[str] = field(default_factory=Counter)
+    updated: Counter[str] = field(default_factory=Counter)
+    """Known runs whose state moved on: published, retracted, superseding or verified."""
+
+
+class Supersession(NamedTuple):
+    run_pk: int
+    replaced_id: str
+    origin: str
+
+
+class Publication:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.now = rows.now()
+        self.tally = Tally()
+        self.changed_groups: set[int] = set()
+        self.supersessions: list[Supersession] = []
+        """Applied last, since an export's rows come in any order."""
+        self.first_new_pk: dict[str, int] = {}
+        """By table. Rows are numbered upwards, so all from here on are this publication's."""
+        self._counted: set[str] = set()
+
+    def store(
+        self,
+        table: Table,
+        key_name: str,
+        entries: Sequence[Record],
+        key_of: Callable[[Record], str],
+        columns_of: Callable[[Record], Values],
+    ) -> list[tuple[Record, Values]]:
+        """Inserts the entries whose key is new, and returns them with their rows.
+
+        The first entry stored under a key wins. A later one with another id leaves an alias.
+        """
+        if not entries:
+            return []
+        stored = rows.lookup(self.connection, table.c[key_name], map(key_of, entries), "id")
+        known = {key: {"pk": row.pk, "id": row.id} for key, row in stored.items()}
+        added: list[tuple[Record, Values]] = []
+        renamed: list[tuple[Record, str, Values]] = []
+        for entry in entries:
+            key = key_of(entry)
+            if key in known:
+                if entry.id is not None and entry.id != known[key]["id"]:
+                    renamed.append((entry, entry.id, known[key]))
+                continue
+            try:
+                row = known[key] = columns_of(entry)
+            except InvalidInputError as error:
+                raise located(error, entry.origin) from None
+            row[key_name] = key
+            row["id"] = entry.id or (
+                id_of_digest(key) if key_name == "digest" else id_of(table.name, key)
+            )
+            row["created_at"] = entry.created_at or self.now
+            added.append((entry, row))
+
+        taken = set(by_id(self.connection, table, (row["id"] for _, row in added)))
+        for entry, row in added:
+            if row["id"] in taken:
+                raise _id_conflict(entry, row["id"])
+            taken.add(row["id"])
+        rows.insert_numbered(self.connection, table, [row for _, row in added])
+        if added:
+            self.first_new_pk.setdefault(table.name, added[0][1]["pk"])
+        self.alias(table, [(entry, alias, row["pk"]) for entry, alias, row in renamed])
+        self.count(table, len(added), len(entries))
+        return added
+
+    def store_manifests(
+        self,
+        table: Table,
+        entries: Sequence[WithManifest],
+        columns_of: Callable[[WithManifest], Values],
+    ) -> list[tuple[WithManifest, Values]]:
+        return self.store(
+            table,
+            "digest",
+            entries,
+            lambda entry: entry.manifest.digest,
+            lambda entry: {**columns_of(entry), "manifest": entry.manifest.text},
+        )
+
+    def alias(self, table: Table, aliases: Sequence[tuple[Stamped, str, int]]) -> None:
+        found = by_id(self.connection, table, (alias for _, alias, _ in aliases))
+        targets = {alias: row.pk for alias, row in found.items()}
+        new = []
+        for entry, alias, pk in aliases:
+            if alias not in targets:
+                targets[alias] = pk
+                new.append({"table_name": table.name, "alias": alias, "target_pk": pk})
+            elif targets[alias] != pk:
+                raise _id_conflict(entry, alias)
+        rows.insert_all(self.connection, t.id_aliases, new)
+        self.count(t.id_aliases, len(new), len(new))
+
+    def count(self, table: Table, added: int, offered: int) -> None:
+        self.tally.added[table.name] += added
+        self.tally.unchanged[table.name] += offered - added
+
+    def count_once(self, table: Table, offered: Iterable[str], added: Sequence[str]) -> None:
+        """For records that come again with every run that uses them."""
+        unseen = set(offered) - self._counted
+        self._counted |= unseen
+        self.count(table, len(added), len(unseen))
+
+
+def require(found: Mapping[str, AnyRow], key: str, what: str, origin: str = "") -> AnyRow:
+    if key not in found:
+        provider = f"{_PROVIDERS[what]}, or " if what in _PROVIDERS else ""
+        message = f"unknown {what} {key}: first import {provider}the catalog export that holds it"
+        raise located(UnknownReferenceError(message), origin)
+    return found[key]
+
+
+def slug_of(entry: Entry[Any]) -> str:
+    return entry.slug or kebab(entry.manifest.metadata["name"])
+
+
+def name_of(entry: Entry[Any]) -> str:
+    return entry.manifest.title if entry.name is None else entry.name
+
+
+def naming_columns(entry: Entry[Any]) -> Values:
+    return {"slug": slug_of(entry), "name": name_of(entry)}
+
+
+def _id_conflict(entry: Stamped, identifier: str) -> InvalidInputError:
+    error = InvalidInputError(f"the id {identifier} already names a different record")
+    return located(error, entry.origin)

@@ -1,0 +1,176 @@
+"""Publishes kernel runs, with their protocols, environments and comparison groups."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Table, func, select
+
+from kernelyard.catalog import derived
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.publishing import corrections
+from kernelyard.catalog.publishing.publication import Publication, Supersession, require
+from kernelyard.catalog.publishing.results import check_stated_key, state_columns
+from kernelyard.catalog.rows import (
+    AnyRow,
+    Values,
+    insert_all,
+    insert_numbered,
+    lookup,
+    matching,
+    stored_spec,
+)
+from kernelyard.errors import InvalidInputError, located
+from kernelyard.manifest.bundle import Bundle, RunEntry
+from kernelyard.manifest.canonical import digest_bytes
+from kernelyard.manifest.kinds import Manifest
+from kernelyard.policy.comparison import comparison_key
+from kernelyard.policy.primary import primary_of
+
+
+def publish(publication: Publication, bundle: Bundle) -> None:
+    entries = bundle.runs
+    protocols = _Contexts(publication, t.protocols, "protocol")
+    protocols.add([e.manifest for e in bundle.protocols] + [e.protocol for e in entries])
+    environments = _Contexts(publication, t.environments, "environment")
+    environments.add([e.manifest for e in bundle.environments] + [e.environment for e in entries])
+    if not entries:
+        return
+    protocols.load(entry.manifest.spec["protocolDigest"] for entry in entries)
+    environments.load(entry.manifest.spec["environmentDigest"] for entry in entries)
+
+    columns = _run_columns(publication, entries, protocols, environments)
+    added = publication.store_manifests(t.runs, entries, lambda entry: columns[id(entry)])
+    labels = [
+        {"run_pk": row["pk"], "key": key, "value": value}
+        for entry, row in added
+        for key, value in entry.manifest.metadata.get("labels", {}).items()
+    ]
+    insert_all(publication.connection, t.run_labels, labels)
+    for entry, row in added:
+        publication.changed_groups.add(row["group_pk"])
+        if entry.supersedes_id is not None:
+            publication.supersessions.append(
+                Supersession(row["pk"], entry.supersedes_id, entry.origin)
+            )
+    new = {id(entry) for entry, _ in added}
+    corrections.advance(publication, t.runs, [entry for entry in entries if id(entry) not in new])
+
+
+class _Contexts:
+    """The protocols, or the environments, that one bundle needs."""
+
+    def __init__(self, publication: Publication, table: Table, what: str) -> None:
+        self._publication = publication
+        self._table = table
+        self._what = what
+        self._by_text: dict[str, AnyRow] = {}
+        self._by_digest: dict[str, AnyRow] = {}
+
+    def add(self, manifests: Iterable[Manifest[Any] | None]) -> None:
+        connection, table = self._publication.connection, self._table
+        distinct = {manifest.text: manifest for manifest in manifests if manifest is not None}
+        offered = {digest_bytes(text.encode()): manifest for text, manifest in distinct.items()}
+        known = lookup(connection, table.c.text_digest, offered)
+        new = [
+            {"digest": manifest.digest, "text_digest": key, "manifest": manifest.text}
+            for key, manifest in offered.items()
+            if key not in known
+        ]
+        insert_numbered(connection, table, new)
+        self._publication.count_once(table, offered, [row["text_digest"] for row in new])
+        stored = lookup(connection, table.c.text_digest, offered, "manifest")
+        self._by_text = {row.manifest: row for row in stored.values()}
+
+    def load(self, digests: Iterable[str]) -> None:
+        table = self._table
+        first = select(func.min(table.c.pk)).group_by(table.c.digest)
+        connection = self._publication.connection
+        pks = [row[0] for row in matching(connection, first, table.c.digest, digests)]
+        stored = lookup(connection, table.c.pk, pks, "digest", "manifest")
+        self._by_digest = {row.digest: row for row in stored.values()}
+
+    def of(self, digest: str, sent: Manifest[Any] | None) -> AnyRow:
+        if sent is None:
+            return require(self._by_digest, digest, self._what)
+        if sent.digest != digest:
+            raise InvalidInputError(
+                f"spec.{self._what}Digest: the run says {digest}, "
+                f"but the {self._what} sent with it is {sent.digest}"
+            )
+        return self._by_text[sent.text]
+
+
+def _run_columns(
+    publication: Publication,
+    entries: Sequence[RunEntry],
+    protocols: _Contexts,
+    environments: _Contexts,
+) -> dict[int, Values]:
+    """Checks every run, known or new, and stores new groups. Rows are keyed by `id(entry)`."""
+    connection = publication.connection
+    specs = [entry.manifest.spec for entry in entries]
+    with_operation = select(
+        *t.workloads.c["digest", "pk", "operation_pk", "correctness_key"],
+        t.operations.c.digest.label("operation_digest"),
+    ).join_from(t.workloads, t.operations)
+    wanted = (spec["workloadDigest"] for spec in specs)
+    workloads = {
+        row.digest: row
+        for row in matching(connection, with_operation, t.workloads.c.digest, wanted)
+    }
+    wanted = (spec["implementationDigest"] for spec in specs)
+    implementations = lookup(connection, t.implementations.c.digest, wanted, "source_available")
+    sources = lookup(connection, t.sources.c.slug, (entry.source_slug for entry in entries))
+    products: dict[int, str] = {}
+    groups: dict[str, Values] = {}
+
+    def row_and_key(entry: RunEntry) -> tuple[Values, str]:
+        spec = entry.manifest.spec
+        workload = require(workloads, spec["workloadDigest"], "workload")
+        implementation = require(implementations, spec["implementationDigest"], "implementation")
+        protocol = protocols.of(spec["protocolDigest"], entry.protocol)
+        environment = environments.of(spec["environmentDigest"], entry.environment)
+        primary = primary_of(spec)
+        if primary is None and spec["status"] == "passed":
+            raise InvalidInputError("spec: a passed run needs a timing or a measurement")
+        key = comparison_key(
+            spec,
+            primary,
+            operation_digest=workload.operation_digest,
+            correctness=workload.correctness_key,
+        )
+        check_stated_key(entry, "comparisonKey", key)
+        if environment.pk not in products:
+            products[environment.pk] = stored_spec(environment.manifest)["hardware"]["product"]
+        shared = {
+            "operation_pk": workload.operation_pk,
+            "protocol_pk": protocol.pk,
+            "environment_pk": environment.pk,
+            "hardware": products[environment.pk],
+        }
+        if key not in groups:
+            groups[key] = {"key": key, "workload_pk": workload.pk}
+            groups[key] |= shared | derived.group_columns(primary)
+        row = {
+            **shared,
+            **derived.run_columns(spec, primary),
+            **state_columns(entry, sources, publication.now),
+            "implementation_pk": implementation.pk,
+            "source_available": implementation.source_available,
+            "reproduced": entry.reproduced,
+            "replications": entry.replications,
+        }
+        return row, key
+
+    prepared = {}
+    for entry in entries:
+        try:
+            prepared[id(entry)] = row_and_key(entry)
+        except InvalidInputError as error:
+            raise located(error, entry.origin) from None
+
+    known = lookup(connection, t.groups.c.key, groups)
+    insert_numbered(connection, t.groups, [row for key, row in groups.items() if key not in known])
+    for row, key in prepared.values():
+        row["group_pk"] = known[key].pk if key in known else groups[key]["pk"]
+    return {entry_id: row for entry_id, (row, _) in prepared.items()}

@@ -1,0 +1,107 @@
+"""What all the runs of a comparison group have in common."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.joins import Link, linked
+from kernelyard.catalog.queries.shapes import Device, Figure, Ref
+from kernelyard.catalog.rows import AnyRow, batches, stored_spec
+from kernelyard.catalog.standings import is_descending
+from kernelyard.describe import caveats, facts
+from kernelyard.describe.quantities import plain_number
+from kernelyard.manifest.run_specs import EnvironmentSpec, ProtocolSpec
+from kernelyard.policy.primary import times_worse
+from kernelyard.policy.ranking import Profile
+
+_summary = t.group_summaries.c
+GROUPS = linked(
+    select(
+        *t.groups.c["pk", "key", "operation_pk", "workload_pk", "metric", "statistic", "unit"],
+        *_summary[
+            "run_count", "ranked_count", "record_count", "profile", "head_run_pk", "best_value"
+        ],
+    ).outerjoin_from(t.groups, t.group_summaries),
+    t.groups,
+    Link("operation", t.operations, "name", "slug"),
+    Link("workload", t.workloads, "id", "digest", "label"),
+    Link("protocol", t.protocols, "manifest"),
+    Link("environment", t.environments, "manifest"),
+)
+_ONE_GROUP = GROUPS.where(t.groups.c.pk == bindparam("pk"))
+_SOME_GROUPS = GROUPS.where(t.groups.c.pk.in_(bindparam("pks", expanding=True)))
+
+
+class Setting(NamedTuple):
+    """A protocol and an environment. Shared between answers, so never changed or handed out."""
+
+    protocol: ProtocolSpec
+    environment: EnvironmentSpec
+    label: str
+    summary: str
+
+
+@lru_cache(maxsize=1024)
+def setting_of(protocol_manifest: str, environment_manifest: str) -> Setting:
+    protocol, environment = stored_spec(protocol_manifest), stored_spec(environment_manifest)
+    label = facts.setting_label(environment, protocol)
+    return Setting(protocol, environment, label, facts.environment_summary(environment, protocol))
+
+
+class Group:
+    def __init__(self, row: AnyRow) -> None:
+        """`row` has the columns of `GROUPS`."""
+        self.row = row
+        self.pk: int = row.pk
+        self.key: str = row.key
+        self.profile: Profile = row.profile
+        self.ranked_count: int = row.ranked_count
+        self.descending = is_descending(row)
+        self.setting = setting_of(row.protocol_manifest, row.environment_manifest)
+        self.hardware: str = self.setting.environment["hardware"]["product"]
+        self.statistic_label: str | None = row.statistic and caveats.statistic_label(
+            row.statistic, self.setting.protocol
+        )
+
+    def operation(self) -> Ref:
+        return Ref(name=self.row.operation_name, slug=self.row.operation_slug)
+
+    def device(self) -> Device:
+        architecture = self.setting.environment["hardware"]["architecture"]
+        return Device(
+            model=self.hardware, architecture=None if architecture == "unknown" else architecture
+        )
+
+    def figure(self, run: AnyRow) -> Figure | None:
+        if run.value is None:
+            return None
+        low, high = run.interval_low, run.interval_high
+        return Figure(
+            metric=self.row.metric,
+            unit=self.row.unit,
+            statistic=self.row.statistic,
+            value=plain_number(run.value),
+            sampleCount=run.sample_count,
+            uncertainty=None
+            if low is None
+            else {"low": plain_number(low), "high": plain_number(high)},
+        )
+
+    def times_best(self, run: AnyRow) -> float | None:
+        if run.rank is None:
+            return None
+        return times_worse(run.value, self.row.best_value, self.descending)
+
+
+def load_groups(connection: Connection, pks: Iterable[int]) -> dict[int, Group]:
+    groups: dict[int, Group] = {}
+    for batch in batches(set(pks)):
+        if len(batch) == 1:
+            rows = connection.execute(_ONE_GROUP, {"pk": batch[0]})
+        else:
+            rows = connection.execute(_SOME_GROUPS, {"pks": batch})
+        groups.update((row.pk, Group(row)) for row in rows.all())
+    return groups

@@ -1,0 +1,170 @@
+"""A comparison group: its ranking, its spread and its record history."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, select
+from typing_extensions import TypedDict
+
+from kernelyard import limits
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.queries import paging, references
+from kernelyard.catalog.queries.context import GROUPS, Group
+from kernelyard.catalog.queries.credits import credit
+from kernelyard.catalog.queries.history import RecordStep, record_steps
+from kernelyard.catalog.queries.result_rows import PLACED_RUNS, result_rows
+from kernelyard.catalog.queries.shapes import Credit, Device, Ref, ResultRow
+from kernelyard.catalog.rows import AnyRow, from_json
+from kernelyard.catalog.standings import spread_positions
+from kernelyard.describe import caveats, facts
+from kernelyard.describe.facts import Fact
+from kernelyard.describe.quantities import plain_number
+from kernelyard.policy.ranking import Profile, policy_version
+
+_NEIGHBOURS = 2
+
+
+class SpreadPoint(TypedDict):
+    position: int
+    value: float
+
+
+class Neighbourhood(TypedDict):
+    """Enough of a group to place one run in it."""
+
+    unit: str | None
+    spread: list[SpreadPoint]
+    rows: list[ResultRow]
+    sources: list[Credit]
+
+
+class GroupWorkload(TypedDict):
+    id: str
+    digest: str
+    label: str
+
+
+class GroupDetail(Neighbourhood):
+    """`rows` is one page: ranked runs in order, then those without a rank."""
+
+    comparisonKey: str
+    profile: Profile
+    description: str
+    policyVersion: str
+    operation: Ref
+    workload: GroupWorkload
+    hardware: Device
+    setting: str
+    metric: str | None
+    statistic: str | None
+    statisticLabel: str | None
+    higherIsBetter: bool
+    runCount: int
+    rankedCount: int
+    page: int
+    pages: int
+    history: list[RecordStep]
+    historyPage: int
+    historyPages: int
+    protocol: list[Fact]
+    environment: list[Fact]
+    caveats: list[str]
+
+
+_standings = t.standings.c
+_BY_KEY = GROUPS.add_columns(t.group_summaries.c.spread).where(t.groups.c.key == bindparam("key"))
+_WINDOW = PLACED_RUNS.where(
+    _standings.group_pk == bindparam("group"),
+    _standings.position.between(bindparam("first"), bindparam("last")),
+).order_by(_standings.position)
+_SOURCES = (
+    select(*t.sources.c["slug", "name", "kind", "policy"])
+    .join_from(t.group_sources, t.sources)
+    .where(t.group_sources.c.group_pk == bindparam("group"))
+    .order_by(t.sources.c.slug)
+)
+
+
+def find_group(connection: Connection, key: str) -> Group:
+    row = connection.execute(_BY_KEY, {"key": references.as_digest(key) or ""}).first()
+    if row is None:
+        raise references.not_found("comparison group", key)
+    return Group(row)
+
+
+def placed_runs(connection: Connection, group: Group, first: int, last: int) -> Sequence[AnyRow]:
+    return connection.execute(_WINDOW, {"group": group.pk, "first": first, "last": last}).all()
+
+
+def group_sources(connection: Connection, group: Group) -> list[Credit]:
+    return [credit(*row) for row in connection.execute(_SOURCES, {"group": group.pk}).all()]
+
+
+def neighbourhood(connection: Connection, key: str, position: int | None) -> Neighbourhood:
+    """The leader, and the ranked runs on either side of `position`."""
+    group = find_group(connection, key)
+    first = max(1, min((position or 1) - _NEIGHBOURS, group.ranked_count - 2 * _NEIGHBOURS))
+    runs = list(
+        placed_runs(connection, group, first, min(first + 2 * _NEIGHBOURS, group.ranked_count))
+    )
+    if first > 1:
+        runs[:0] = placed_runs(connection, group, 1, 1)
+    rows = result_rows(connection, runs, {group.pk: group})
+    return Neighbourhood(
+        unit=group.row.unit,
+        spread=_spread(group),
+        rows=rows,
+        sources=group_sources(connection, group),
+    )
+
+
+def group_detail(
+    connection: Connection,
+    key: str,
+    page: int = 1,
+    history_page: int = 1,
+    limit: int = limits.PAGE_ROWS,
+) -> GroupDetail:
+    start, history_start = paging.page_start(page, limit), paging.page_start(history_page, limit)
+    group = find_group(connection, key)
+    row, setting = group.row, group.setting
+    runs = placed_runs(connection, group, start + 1, start + limit)
+    return GroupDetail(
+        comparisonKey=group.key,
+        profile=group.profile,
+        description=caveats.PROFILE_MEANINGS[group.profile],
+        policyVersion=policy_version(group.descending),
+        operation=group.operation(),
+        workload={
+            "id": row.workload_id,
+            "digest": row.workload_digest,
+            "label": row.workload_label,
+        },
+        hardware=group.device(),
+        setting=setting.label,
+        metric=row.metric,
+        statistic=row.statistic,
+        statisticLabel=group.statistic_label,
+        unit=row.unit,
+        higherIsBetter=group.descending,
+        runCount=row.run_count,
+        rankedCount=group.ranked_count,
+        spread=_spread(group),
+        rows=result_rows(connection, runs, {group.pk: group}),
+        page=page,
+        pages=paging.page_count(row.run_count, limit),
+        history=record_steps(connection, group, history_start, limit),
+        historyPage=history_page,
+        historyPages=paging.page_count(row.record_count, limit),
+        protocol=facts.protocol_facts(setting.protocol),
+        environment=facts.environment_facts(setting.environment),
+        caveats=caveats.protocol_caveats(setting.protocol),
+        sources=group_sources(connection, group),
+    )
+
+
+def _spread(group: Group) -> list[SpreadPoint]:
+    positions = spread_positions(group.ranked_count)
+    return [
+        SpreadPoint(position=position, value=plain_number(value))
+        for position, value in zip(positions, from_json(group.row.spread), strict=True)
+    ]

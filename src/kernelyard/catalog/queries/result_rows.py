@@ -1,0 +1,138 @@
+"""Runs as the rows of a list."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, FromClause, bindparam, select
+
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.joins import Link, linked
+from kernelyard.catalog.queries.context import Group, load_groups
+from kernelyard.catalog.queries.shapes import InstallRecipe, License, Ref, ResultRow
+from kernelyard.catalog.rows import AnyRow, AnySelect, batches
+from kernelyard.catalog.standings import POLICY_COLUMNS, evidence_of, reasons_of
+from kernelyard.describe import caveats
+from kernelyard.policy.eligibility import is_stale
+
+_IMPLEMENTATION_COLUMNS = (
+    *("id", "slug", "name", "revision", "language", "framework", "role", "operation_pk"),
+    *("install_kind", "install_command", "license_declared", "license_concluded"),
+)
+
+
+def _select_runs(runs_and_standings: FromClause) -> AnySelect:
+    query = select(
+        *t.runs.c["pk", "digest", "group_pk", "operation_pk", "implementation_pk"],
+        *t.runs.c["sample_count", "sol_score"],
+        *POLICY_COLUMNS,
+        *t.standings.c["position", "rank", "tied_with_previous", "sharing_rank"],
+    )
+    return linked(
+        query.select_from(runs_and_standings),
+        t.runs,
+        Link("implementation", t.implementations, *_IMPLEMENTATION_COLUMNS),
+        Link("project", t.projects, "slug", "name", via=t.implementations),
+        Link("source", t.sources, "slug"),
+    )
+
+
+_STANDING = t.standings.c.run_pk == t.runs.c.pk
+RUNS = _select_runs(t.runs.outerjoin(t.standings, _STANDING))
+PLACED_RUNS = _select_runs(t.standings.outerjoin(t.runs, _STANDING))
+"""The same columns, for a query that starts from a group's standings."""
+
+_SOME_RUNS = RUNS.where(t.runs.c.pk.in_(bindparam("pks", expanding=True)))
+_OPERATION_NAME = select(t.operations.c.name).where(t.operations.c.pk == bindparam("pk"))
+
+
+def load_runs(connection: Connection, pks: Iterable[int]) -> dict[int, AnyRow]:
+    return {
+        run.pk: run
+        for batch in batches(set(pks))
+        for run in connection.execute(_SOME_RUNS, {"pks": batch}).all()
+    }
+
+
+def result_rows(
+    connection: Connection, runs: Sequence[AnyRow], groups: Mapping[int, Group] | None = None
+) -> list[ResultRow]:
+    """`runs` have the columns of `RUNS`. `groups`, if given, holds the group of each."""
+    groups = groups or load_groups(connection, (run.group_pk for run in runs))
+    now = datetime.now(UTC)
+    return [_row(connection, run, groups[run.group_pk], now) for run in runs]
+
+
+def implementation_of(run: AnyRow) -> Ref:
+    return Ref(name=run.implementation_name, slug=run.implementation_slug)
+
+
+def project_of(run: AnyRow) -> Ref:
+    return Ref(name=run.project_name, slug=run.project_slug)
+
+
+def license_of(run: AnyRow) -> License:
+    return License(
+        declared=run.implementation_license_declared,
+        concluded=run.implementation_license_concluded,
+    )
+
+
+def install_of(run: AnyRow) -> InstallRecipe | None:
+    command = run.implementation_install_command
+    return InstallRecipe(kind=run.implementation_install_kind, command=command) if command else None
+
+
+def operation_caveats(connection: Connection, run: AnyRow, group: Group) -> list[str]:
+    """KernelIndex lets a run pair an implementation with another operation's workload."""
+    if run.implementation_operation_pk == run.operation_pk:
+        return []
+    written_for = connection.scalar(_OPERATION_NAME, {"pk": run.implementation_operation_pk})
+    return [caveats.mismatched_operation_caveat(str(written_for), group.row.operation_name)]
+
+
+def _row(connection: Connection, run: AnyRow, group: Group, now: datetime) -> ResultRow:
+    wrong_operation = operation_caveats(connection, run, group)
+    return {
+        "runId": run.id,
+        "digest": run.digest,
+        "status": run.status,
+        "implementation": implementation_of(run),
+        "implementationId": run.implementation_id,
+        "project": project_of(run),
+        "operation": group.operation(),
+        "revision": run.implementation_revision,
+        "install": install_of(run),
+        "workloadId": group.row.workload_id,
+        "workloadSummary": group.row.workload_label,
+        "hardware": group.device(),
+        "setting": group.setting.label,
+        "framework": run.implementation_framework,
+        "language": run.implementation_language,
+        "primary": group.figure(run),
+        "statisticLabel": group.statistic_label,
+        "solScore": run.sol_score,
+        "baseline": run.implementation_role == "baseline",
+        "role": run.implementation_role,
+        "evidence": evidence_of(run),
+        "match": "exact",
+        "mismatches": [],
+        "comparisonKey": group.key,
+        "rank": run.rank,
+        "position": run.position,
+        "tiedWithPrevious": bool(run.tied_with_previous),
+        "tied": (run.sharing_rank or 0) > 1,
+        "cohortSize": group.ranked_count,
+        "timesBest": group.times_best(run),
+        "ineligibleReasons": [] if run.rank else reasons_of(run),
+        "source": run.source_slug,
+        "sourceAvailable": run.source_available,
+        "installable": run.implementation_install_kind is not None,
+        "license": license_of(run),
+        "lastTestedAt": run.observed_at,
+        "indexedAt": run.published_at,
+        "stale": is_stale(run.observed_at, now),
+        "disputed": False,
+        "caveats": caveats.protocol_caveats(group.setting.protocol) + wrong_operation,
+        "writtenForAnotherOperation": bool(wrong_operation),
+        "attestations": 0,
+    }

@@ -1,0 +1,299 @@
+"""Everything about one run."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import orjson
+from sqlalchemy import Connection, bindparam
+from typing_extensions import TypedDict
+
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.joins import Link, linked
+from kernelyard.catalog.queries import references, result_rows
+from kernelyard.catalog.queries.context import Group, load_groups
+from kernelyard.catalog.queries.credits import credit
+from kernelyard.catalog.queries.run_artifacts import ListedArtifact, artifacts_of
+from kernelyard.catalog.queries.shapes import Credit, Device, Figure, License, Ref
+from kernelyard.catalog.rows import AnyRow, from_json, stored_spec
+from kernelyard.catalog.standings import evidence_of, reasons_of
+from kernelyard.describe import caveats, facts, workloads
+from kernelyard.describe.facts import Fact
+from kernelyard.manifest.run_specs import RunSpec, RunStatus
+from kernelyard.manifest.work_specs import OperationSpec, SuiteCase, WorkloadSpec, as_case, as_suite
+from kernelyard.policy.eligibility import is_stale
+from kernelyard.policy.evidence import EvidenceLevel
+from kernelyard.policy.primary import measurements_of
+from kernelyard.policy.ranking import Profile
+
+
+class RunIdentity(TypedDict):
+    id: str
+    digest: str
+    status: RunStatus
+    observedAt: str
+    publishedAt: str | None
+
+
+class Retraction(TypedDict):
+    at: str
+    reason: str
+
+
+class Lifecycle(TypedDict):
+    supersedesId: str | None
+    supersededById: str | None
+    retracted: Retraction | None
+    disputed: None
+    stale: bool
+
+
+class Standing(TypedDict):
+    """`size` counts ranked runs, `tiedWith` the others that share this rank."""
+
+    comparisonKey: str
+    profile: Profile
+    rank: int | None
+    position: int | None
+    size: int
+    tiedWith: int
+    timesBest: float | None
+    higherIsBetter: bool
+    eligible: bool
+    ineligibleReasons: list[str]
+    headRunId: str | None
+
+
+class RunImplementation(Ref):
+    id: str
+    digest: str
+    revision: str | None
+    language: str
+    role: str | None
+    sourceAvailable: bool
+    license: License
+
+
+class RunWorkload(TypedDict):
+    """A suite has `cases`, and its `axes` are those that all of them share."""
+
+    id: str
+    digest: str
+    label: str
+    axes: dict[str, int]
+    tensors: list[Fact]
+    tolerance: list[Fact]
+    cases: list[SuiteCase] | None
+
+
+class Correctness(TypedDict):
+    comparator: str
+    maxAbsoluteError: float | None
+    maxRelativeError: float | None
+    matchedRatio: float | None
+    passed: bool
+
+
+class RunMeasurement(TypedDict):
+    metric: str
+    statistic: str
+    statisticLabel: str
+    value: float
+    unit: str
+    sampleCount: int | None
+
+
+class Provenance(TypedDict):
+    source: Credit
+    externalId: str | None
+    parserVersion: None
+    snapshotDigest: None
+
+
+class RunDetail(TypedDict):
+    """`primary` is null for a run that has no figure. It is never a stand-in zero."""
+
+    illustrative: Literal[False]
+    run: RunIdentity
+    evidence: EvidenceLevel
+    lifecycle: Lifecycle
+    primary: Figure | None
+    statisticLabel: str | None
+    sourceNativeMetrics: dict[str, float] | None
+    speedupAgainst: str | None
+    cohort: Standing
+    implementation: RunImplementation
+    project: Ref
+    operation: Ref
+    hardware: Device
+    workload: RunWorkload
+    correctness: Correctness | None
+    correctnessSummary: str
+    measurements: list[RunMeasurement]
+    protocol: list[Fact]
+    environment: list[Fact]
+    labels: dict[str, str]
+    artifacts: list[ListedArtifact]
+    provenance: Provenance
+    caveats: list[str]
+    attestations: list[Any]
+    manifest: dict[str, Any]
+
+
+_head, _successor = t.runs.alias("head"), t.runs.alias("successor")
+_DETAIL = linked(
+    result_rows.RUNS.add_columns(
+        *t.runs.c["manifest", "supersedes_id", "retraction"],
+        *(t.sources.c[name].label(f"source_{name}") for name in ("name", "kind", "policy")),
+        t.implementations.c.source_digest,
+    ).outerjoin(t.group_summaries, t.group_summaries.c.group_pk == t.runs.c.group_pk),
+    t.runs,
+    Link("group", t.groups),
+    Link("workload", t.workloads, "manifest", via=t.groups),
+    Link("operation", t.operations, "manifest"),
+    Link("protocol", t.protocols, "manifest"),
+    Link("environment", t.environments, "manifest"),
+    Link("head_run", _head, "id", via=t.group_summaries),
+    Link("superseded_by", _successor, "id"),
+).where(t.runs.c.pk == bindparam("pk"))
+
+
+def run_detail(connection: Connection, reference: str) -> RunDetail:
+    """`reference` is an id or a full digest."""
+    pk = references.require(connection, t.runs, reference, "run")
+    run = connection.execute(_DETAIL, {"pk": pk}).one()
+    group = load_groups(connection, [run.group_pk])[run.group_pk]
+    manifest = orjson.loads(run.manifest)
+    spec: RunSpec = manifest["spec"]
+    workload: WorkloadSpec = stored_spec(run.workload_manifest)
+    protocol = group.setting.protocol
+    native = spec.get("sourceNative")
+    return {
+        "illustrative": False,
+        "run": {
+            "id": run.id,
+            "digest": run.digest,
+            "status": run.status,
+            "observedAt": run.observed_at,
+            "publishedAt": run.published_at,
+        },
+        "evidence": evidence_of(run),
+        "lifecycle": _lifecycle(run),
+        "primary": group.figure(run),
+        "statisticLabel": group.statistic_label,
+        "sourceNativeMetrics": native.get("metrics") if native else None,
+        "speedupAgainst": caveats.speedup_against(spec, protocol),
+        "cohort": _standing(run, group),
+        "implementation": {
+            **result_rows.implementation_of(run),
+            "id": run.implementation_id,
+            "digest": spec["implementationDigest"],
+            "revision": run.implementation_revision,
+            "language": run.implementation_language,
+            "role": run.implementation_role,
+            "sourceAvailable": run.source_available,
+            "license": result_rows.license_of(run),
+        },
+        "project": result_rows.project_of(run),
+        "operation": group.operation(),
+        "hardware": group.device(),
+        "workload": _workload(group, workload, stored_spec(run.operation_manifest)),
+        "correctness": _correctness(spec),
+        "correctnessSummary": caveats.correctness_summary(spec, workload),
+        "measurements": [
+            {
+                "metric": one["metric"],
+                "statistic": one["statistic"],
+                "statisticLabel": caveats.statistic_label(one["statistic"], protocol),
+                "value": one["value"],
+                "unit": one["unit"],
+                "sampleCount": one.get("sampleCount"),
+            }
+            for one in measurements_of(spec)
+        ],
+        "protocol": facts.protocol_facts(protocol),
+        "environment": facts.environment_facts(group.setting.environment),
+        "labels": manifest["metadata"].get("labels", {}),
+        "artifacts": artifacts_of(connection, spec, run.source_digest),
+        "provenance": _provenance(run, spec),
+        "caveats": caveats.run_caveats(spec, protocol)
+        + result_rows.operation_caveats(connection, run, group),
+        "attestations": [],
+        "manifest": {
+            "run": manifest,
+            "protocol": orjson.loads(run.protocol_manifest),
+            "environment": orjson.loads(run.environment_manifest),
+        },
+    }
+
+
+def retraction_reason(retraction_json: str | None) -> str:
+    given = from_json(retraction_json)
+    reason = given.get("reason") if isinstance(given, dict) else given
+    return reason if isinstance(reason, str) and reason else "no reason was given"
+
+
+def _lifecycle(run: AnyRow) -> Lifecycle:
+    retracted = None
+    if run.retracted_at:
+        retracted = Retraction(at=run.retracted_at, reason=retraction_reason(run.retraction))
+    return Lifecycle(
+        supersedesId=run.supersedes_id,
+        supersededById=run.superseded_by_id,
+        retracted=retracted,
+        disputed=None,
+        stale=is_stale(run.observed_at, datetime.now(UTC)),
+    )
+
+
+def _standing(run: AnyRow, group: Group) -> Standing:
+    reasons = reasons_of(run)
+    return Standing(
+        comparisonKey=group.key,
+        profile=group.profile,
+        rank=run.rank,
+        position=run.position,
+        size=group.ranked_count,
+        tiedWith=run.sharing_rank - 1 if run.rank else 0,
+        timesBest=group.times_best(run),
+        higherIsBetter=group.descending,
+        eligible=not reasons,
+        ineligibleReasons=reasons,
+        headRunId=run.head_run_id,
+    )
+
+
+def _workload(group: Group, workload: WorkloadSpec, operation: OperationSpec) -> RunWorkload:
+    case, suite = as_case(workload), as_suite(workload)
+    return RunWorkload(
+        id=group.row.workload_id,
+        digest=group.row.workload_digest,
+        label=group.row.workload_label,
+        axes=workloads.shared_axes(workload),
+        tensors=workloads.tensor_facts(case, operation) if case else [],
+        tolerance=workloads.tolerance_facts(workload),
+        cases=suite["cases"] if suite else None,
+    )
+
+
+def _correctness(run: RunSpec) -> Correctness | None:
+    errors = run.get("correctness")
+    if errors is None:
+        return None
+    return Correctness(
+        comparator=errors["comparator"],
+        maxAbsoluteError=errors.get("maximumAbsoluteError"),
+        maxRelativeError=errors.get("maximumRelativeError"),
+        matchedRatio=errors.get("matchedRatio"),
+        passed=run["status"] == "passed",
+    )
+
+
+def _provenance(run: AnyRow, spec: RunSpec) -> Provenance:
+    external_id = spec["sourceNative"].get("externalId") if "sourceNative" in spec else None
+    if external_id and external_id.isdigit() and run.source_slug == "sol-execbench":
+        external_id = f"submission/{external_id}"  # As KernelIndex files it.
+    source = credit(run.source_slug, run.source_name, run.source_kind, run.source_policy)
+    source["externalId"], source["observedAt"] = external_id, run.observed_at
+    return Provenance(
+        source=source, externalId=external_id, parserVersion=None, snapshotDigest=None
+    )

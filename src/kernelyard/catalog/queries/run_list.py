@@ -1,0 +1,167 @@
+"""The list of runs, newest observation first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import get_args
+
+from sqlalchemy import ColumnElement, Connection, false, func, or_, select
+from typing_extensions import TypedDict
+
+from kernelyard import limits
+from kernelyard.catalog import rows
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.queries import paging, references
+from kernelyard.catalog.queries.context import load_groups
+from kernelyard.catalog.queries.credits import credits_for
+from kernelyard.catalog.queries.result_rows import RUNS
+from kernelyard.catalog.queries.shapes import Credit, Figure
+from kernelyard.catalog.standings import evidence_of
+from kernelyard.errors import InvalidInputError
+from kernelyard.manifest.fields import kebab
+from kernelyard.manifest.run_specs import RunStatus
+from kernelyard.manifest.validation import quote
+from kernelyard.policy.evidence import EvidenceLevel
+
+STATUSES: tuple[str, ...] = get_args(RunStatus)
+
+
+class ListedRun(TypedDict):
+    """`operation`, `implementation` and `source` are slugs."""
+
+    id: str
+    digest: str
+    operation: str
+    operationName: str
+    implementation: str
+    implementationName: str
+    projectName: str
+    workloadSummary: str
+    hardware: str
+    status: RunStatus
+    primary: Figure | None
+    statisticLabel: str | None
+    comparisonKey: str
+    rank: int | None
+    cohortSize: int
+    evidence: EvidenceLevel
+    sourceAvailable: bool
+    source: str
+    observedAt: str
+
+
+class RunList(TypedDict):
+    runs: list[ListedRun]
+    nextCursor: str | None
+    sources: list[Credit]
+    generatedAt: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFilter:
+    operation: str | None = None
+    hardware: str | None = None
+    source: str | None = None
+    status: str | None = None
+    """A status, or `any`. Without one, only runs that have a rank are listed."""
+    since: datetime | None = None
+    labels: Sequence[tuple[str, str]] = ()
+
+    def __post_init__(self) -> None:
+        if self.status and self.status not in (*STATUSES, "any"):
+            expected = ", ".join([*STATUSES, "any"])
+            raise InvalidInputError(f"status: expected one of {expected}; got {quote(self.status)}")
+
+
+def parse_labels(pairs: Sequence[str]) -> list[tuple[str, str]]:
+    labels = []
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise InvalidInputError(f"label: expected KEY=VALUE, got {quote(pair)}")
+        labels.append((key, value))
+    return labels
+
+
+def list_runs(
+    connection: Connection,
+    wanted: RunFilter,
+    cursor: str | None = None,
+    limit: int = limits.PAGE_ROWS,
+) -> RunList:
+    paging.check_limit(limit)
+    runs = t.runs.c
+    query = RUNS.where(*_conditions(connection, wanted))
+    if cursor:
+        time, pk = paging.decode_cursor("runs", cursor)
+        query = query.where(runs.observed_at <= time, or_(runs.observed_at < time, runs.pk < pk))
+    query = query.order_by(runs.observed_at.desc(), runs.pk.desc()).limit(limit + 1)
+    found = connection.execute(query).all()
+    shown = found[:limit]
+    groups = load_groups(connection, (run.group_pk for run in shown))
+    listed = [
+        ListedRun(
+            id=run.id,
+            digest=run.digest,
+            operation=group.row.operation_slug,
+            operationName=group.row.operation_name,
+            implementation=run.implementation_slug,
+            implementationName=run.implementation_name,
+            projectName=run.project_name,
+            workloadSummary=group.row.workload_label,
+            hardware=group.hardware,
+            status=run.status,
+            primary=group.figure(run),
+            statisticLabel=group.statistic_label,
+            comparisonKey=group.key,
+            rank=run.rank,
+            cohortSize=group.ranked_count,
+            evidence=evidence_of(run),
+            sourceAvailable=run.source_available,
+            source=run.source_slug,
+            observedAt=run.observed_at,
+        )
+        for run, group in ((run, groups[run.group_pk]) for run in shown)
+    ]
+    following = None
+    if len(found) > limit:
+        following = paging.encode_cursor("runs", shown[-1].observed_at, shown[-1].pk)
+    return RunList(
+        runs=listed,
+        nextCursor=following,
+        sources=credits_for(connection, (run.source_slug for run in shown)),
+        generatedAt=rows.now(),
+    )
+
+
+def _conditions(connection: Connection, wanted: RunFilter) -> list[ColumnElement[bool]]:
+    runs = t.runs.c
+    conditions: list[ColumnElement[bool]] = [runs.published_at.is_not(None)]
+    if not wanted.status:
+        # Spelled so that SQLite cannot start from the standings, and then sort them all.
+        conditions.append(func.coalesce(t.standings.c.rank, 0) > 0)
+    elif wanted.status != "any":
+        conditions.append(runs.status == wanted.status)
+    for reference, table, column in (
+        (wanted.operation, t.operations, runs.operation_pk),
+        (wanted.source, t.sources, runs.source_pk),
+    ):
+        if reference:
+            pk = references.find(connection, table, reference)
+            conditions.append(false() if pk is None else column == pk)
+    if wanted.hardware:
+        conditions.append(runs.hardware.in_(_hardware_named(connection, wanted.hardware)))
+    if wanted.since:
+        conditions.append(runs.observed_at >= rows.instant(wanted.since))
+    labels = t.run_labels.c
+    conditions += (
+        runs.pk.in_(select(labels.run_pk).where(labels.key == key, labels.value == value))
+        for key, value in wanted.labels
+    )
+    return conditions
+
+
+def _hardware_named(connection: Connection, name: str) -> list[str]:
+    """Whole words only, so that B200 is not also GB200."""
+    products = connection.scalars(select(t.groups.c.hardware).distinct()).all()
+    return [one for one in products if one == name or f"-{kebab(name)}-" in f"-{kebab(one)}-"]

@@ -1,0 +1,339 @@
+"""The catalog's tables. A change here needs a migration, and a test holds the two equal.
+
+`pk` is a private row number; `id` is the public UUID. Manifests are canonical JSON text, and
+times are `YYYY-MM-DDTHH:MM:SS.mmmZ` text, so both mean the same in SQLite and PostgreSQL.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def without_nul(text: str) -> str:
+    return text.replace("\0", "\ufffd")
+
+
+class _PostgresText(TypeDecorator[str]):
+    """PostgreSQL refuses NUL in text. Manifests are safe, since JSON escapes it."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and without_nul(value)
+
+
+TEXT = Text().with_variant(_PostgresText(collation="C"), "postgresql")
+
+
+def _text(name: str, *, nullable: bool = False, **options: Any) -> Column[str]:
+    return Column(name, TEXT, nullable=nullable, **options)
+
+
+def _flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False)
+
+
+def _count(name: str) -> Column[int]:
+    return Column(name, Integer, nullable=False)
+
+
+def _link(name: str, table: str, *, nullable: bool = False, **options: Any) -> Column[int]:
+    return Column(name, Integer, ForeignKey(f"{table}.pk"), nullable=nullable, **options)
+
+
+def _pk() -> Column[int]:
+    # Publishing numbers rows itself, under the write lock, so that it can insert in bulk.
+    return Column("pk", Integer, primary_key=True, autoincrement=False)
+
+
+def _identified(name: str, *columns: Any) -> Table:
+    return Table(name, metadata, _pk(), _text("id", unique=True), _text("created_at"), *columns)
+
+
+def _addressed(name: str, *columns: Any) -> Table:
+    # The long column comes last, so that reading the others never walks past it.
+    return _identified(name, _text("digest", unique=True), *columns, _text("manifest"))
+
+
+def _result_columns() -> list[Column[Any]]:
+    return [
+        _link("source_pk", "sources"),
+        _text("status"),
+        _text("observed_at"),
+        _text("published_at", nullable=True),
+        _flag("reported"),
+        _text("supersedes_id", nullable=True),
+        _text("retracted_at", nullable=True),
+        _text("retraction", nullable=True),
+    ]
+
+
+sources = _identified(
+    "sources",
+    _text("slug", unique=True),
+    _text("kind"),
+    _text("name"),
+    _text("policy", nullable=True),
+)
+
+projects = _identified(
+    "projects",
+    _text("slug", unique=True),
+    _text("name"),
+    _text("canonical_url", nullable=True),
+    _text("license", nullable=True),
+    _text("digest"),
+    _text("manifest"),
+)
+
+operations = _addressed(
+    "operations",
+    _text("slug", unique=True),
+    _text("name"),
+    _text("family"),
+    _text("tags"),
+    _text("supersedes_id", nullable=True),
+)
+
+operation_aliases = Table(
+    "operation_aliases",
+    metadata,
+    _link("operation_pk", "operations", primary_key=True),
+    _text("alias", primary_key=True),
+)
+
+workloads = _addressed(
+    "workloads",
+    _link("operation_pk", "operations", index=True),
+    _text("label"),
+    _text("correctness_key"),
+)
+
+implementations = _addressed(
+    "implementations",
+    _text("slug", index=True),
+    _text("name"),
+    _link("project_pk", "projects", index=True),
+    _link("operation_pk", "operations", index=True),
+    _text("revision", nullable=True),
+    _text("language"),
+    _text("framework", nullable=True),
+    _text("role", nullable=True),
+    _flag("source_available"),
+    _text("source_digest", nullable=True),
+    _text("install_kind", nullable=True),
+    _text("install_command", nullable=True),
+    _text("license_declared", nullable=True),
+    _text("license_concluded", nullable=True),
+    _text("supersedes_id", nullable=True),
+)
+
+
+def _context(name: str) -> Table:
+    """A run keeps the metadata that came with it, so one digest may have several rows."""
+    return Table(
+        name,
+        metadata,
+        _pk(),
+        _text("digest", index=True),
+        _text("text_digest", unique=True),
+        _text("manifest"),
+    )
+
+
+protocols = _context("protocols")
+environments = _context("environments")
+
+groups = Table(
+    "comparison_groups",
+    metadata,
+    _pk(),
+    _text("key", unique=True),
+    _link("operation_pk", "operations", index=True),
+    _link("workload_pk", "workloads", index=True),
+    _link("protocol_pk", "protocols"),
+    _link("environment_pk", "environments"),
+    _text("hardware"),
+    _text("metric", nullable=True),
+    _text("statistic", nullable=True),
+    _text("unit", nullable=True),
+)
+
+runs = _addressed(
+    "runs",
+    _link("group_pk", "comparison_groups", index=True),
+    _link("operation_pk", "operations"),
+    _link("implementation_pk", "implementations", index=True),
+    _link("protocol_pk", "protocols"),
+    _link("environment_pk", "environments"),
+    _text("hardware"),
+    *_result_columns(),
+    _flag("reproduced"),
+    _count("replications"),
+    Column("value", Double),
+    Column("interval_low", Double),
+    Column("interval_high", Double),
+    Column("sample_count", BigInteger),
+    Column("sol_score", Double),
+    _flag("source_native"),
+    _flag("source_available"),
+    _flag("raw_evidence"),
+    _link("superseded_by_pk", "runs", nullable=True),
+    Index(None, "observed_at"),
+    Index(None, "operation_pk", "observed_at"),
+    Index(None, "hardware", "observed_at"),
+    Index(None, "source_pk", "observed_at"),
+    Index(None, "status", "observed_at"),
+)
+
+run_labels = Table(
+    "run_labels",
+    metadata,
+    _link("run_pk", "runs", primary_key=True),
+    _text("key", primary_key=True),
+    _text("value"),
+    Index(None, "key", "value"),
+    sqlite_with_rowid=False,
+)
+
+record_events = Table(
+    "record_events",
+    metadata,
+    _link("run_pk", "runs", primary_key=True),
+    _text("cause", primary_key=True),
+    _text("id"),
+    _link("group_pk", "comparison_groups", index=True),
+    _link("previous_run_pk", "runs", nullable=True),
+    _text("policy_version"),
+    _text("at"),
+    _text("created_at"),
+    comment="Append-only. Pages read record_history, which follows later corrections.",
+)
+
+artifacts = _identified(
+    "artifacts",
+    _text("digest", unique=True),
+    _text("kind"),
+    _text("media_type"),
+    Column("size_bytes", BigInteger),
+    _text("storage"),
+    _text("uri", nullable=True),
+    _text("license", nullable=True),
+)
+
+id_aliases = Table(
+    "id_aliases",
+    metadata,
+    _text("table_name", primary_key=True),
+    _text("alias", primary_key=True),
+    _count("target_pk"),
+)
+
+model_revisions = _addressed("model_revisions", _text("slug"), _text("name"))
+serving_stacks = _addressed(
+    "serving_stacks", _text("slug"), _text("name"), _link("project_pk", "projects", nullable=True)
+)
+serving_configurations = _addressed(
+    "serving_configurations", _link("stack_pk", "serving_stacks"), _text("name")
+)
+serving_workloads = _addressed("serving_workloads", _text("slug"), _text("name"))
+serving_runs = _addressed(
+    "serving_runs",
+    _link("model_pk", "model_revisions"),
+    _link("configuration_pk", "serving_configurations"),
+    _link("workload_pk", "serving_workloads"),
+    _text("cohort_key"),
+    _text("hardware"),
+    *_result_columns(),
+)
+
+
+def _measurement_ids(name: str, run_table: str) -> Table:
+    """Only what an export's measurement rows add to the manifest: their ids."""
+    return Table(
+        name,
+        metadata,
+        _link("run_pk", run_table, primary_key=True),
+        _text("id", primary_key=True),
+        _text("metric_key"),
+        sqlite_with_rowid=False,
+    )
+
+
+measurement_ids = _measurement_ids("measurement_ids", "runs")
+serving_measurement_ids = _measurement_ids("serving_measurement_ids", "serving_runs")
+
+# Publishing rebuilds the rest for each group that it touches, so no page ever ranks anything.
+
+standings = Table(
+    "standings",
+    metadata,
+    _link("run_pk", "runs", primary_key=True, autoincrement=False),
+    _link("group_pk", "comparison_groups"),
+    _count("position"),
+    Column("rank", Integer),
+    _flag("tied_with_previous"),
+    _count("sharing_rank"),
+    UniqueConstraint("group_pk", "position"),
+    comment="Every published run: the eligible in order, then the others, which have no rank.",
+)
+
+record_history = Table(
+    "record_history",
+    metadata,
+    _link("group_pk", "comparison_groups", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _link("run_pk", "runs"),
+    _link("previous_run_pk", "runs", nullable=True),
+    _text("at"),
+)
+
+group_summaries = Table(
+    "group_summaries",
+    metadata,
+    _link("group_pk", "comparison_groups", primary_key=True, autoincrement=False),
+    _count("run_count"),
+    _count("ranked_count"),
+    _count("record_count"),
+    _text("profile"),
+    _link("head_run_pk", "runs", nullable=True),
+    Column("best_value", Double),
+    _text("spread"),
+    Index(None, "ranked_count"),
+)
+
+group_sources = Table(
+    "group_sources",
+    metadata,
+    _link("group_pk", "comparison_groups", primary_key=True),
+    _link("source_pk", "sources", primary_key=True),
+    _count("run_count"),
+    _count("ranked_count"),
+    _text("last_observed_at"),
+    _text("last_published_at"),
+    sqlite_with_rowid=False,
+)

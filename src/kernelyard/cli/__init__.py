@@ -1,0 +1,85 @@
+"""The `kernelyard` command. Each command imports what it needs, so that --help is quick."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from kernelyard.cli import catalog_commands, query_commands, serve_command
+from kernelyard.cli.options import Database
+from kernelyard.errors import KernelyardError
+from kernelyard.version import __version__
+
+app = typer.Typer(
+    help="Which kernel is fastest for your work, and how we know.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("serve")(serve_command.serve)
+app.command("import")(catalog_commands.import_)
+app.command("export")(catalog_commands.export)
+app.command("digest")(catalog_commands.digest)
+app.command("check")(catalog_commands.check)
+app.command("runs")(query_commands.runs)
+app.command("show")(query_commands.show)
+app.command("compare")(query_commands.compare)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kernelyard {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    db: Database = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    context.obj = db
+
+
+def main() -> None:
+    # Unwinding on SIGTERM, as on Ctrl-C, removes temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # An import makes millions of small objects and no cycles. By default, looking for cycles
+    # among them takes a fifth of its time.
+    gc.set_threshold(50_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            app(prog_name="kernelyard")
+        finally:
+            sys.stdout.flush()
+    except KernelyardError as error:
+        _fail(str(error))
+    except OSError as error:
+        # What is still buffered cannot be written, and would be reported again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        _fail(
+            f"{error.filename}: {error.strerror}"
+            if error.filename
+            else str(error.strerror or error)
+        )
+
+
+def _fail(message: str) -> None:
+    from kernelyard.cli.output import complain
+
+    complain(f"error: {message}")
+    sys.exit(1)

@@ -1,0 +1,57 @@
+"""Options that several commands share, and the catalog that they name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from kernelyard.catalog.database import Catalog, Snapshot
+
+Database = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="PATH_OR_URL",
+        help="The catalog. By default KERNELYARD_DB, or a file in your data folder.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to stdout.")]
+
+
+def location(context: typer.Context, db: str | None) -> str | None:
+    """--db may stand before or after the command."""
+    given = db if db is not None else context.obj
+    if given == "":  # An unset shell variable must not send a write to the default catalog.
+        raise typer.BadParameter("it is empty", param_hint="--db")
+    return given or os.environ.get("KERNELYARD_DB") or None
+
+
+def open_catalog(context: typer.Context, db: str | None, *, create: bool) -> "Catalog":
+    from kernelyard.catalog.database import Catalog
+
+    return Catalog.open(location(context, db), create=create)
+
+
+@contextmanager
+def catalog_or_empty(context: typer.Context, db: str | None) -> Iterator["Catalog"]:
+    """For commands that must not create a catalog. A missing one reads as empty."""
+    from kernelyard.catalog.database import Catalog, MissingCatalogError
+    from kernelyard.cli.output import complain
+
+    opened: AbstractContextManager[Catalog]
+    try:
+        opened = open_catalog(context, db, create=False)
+    except MissingCatalogError as error:
+        complain(f"note: {error} yet; `kernelyard import` creates it")
+        opened = Catalog.temporary()
+    with opened as catalog:
+        yield catalog
+
+
+@contextmanager
+def snapshot(context: typer.Context, db: str | None) -> Iterator["Snapshot"]:
+    with catalog_or_empty(context, db) as catalog, catalog.read() as connection:
+        yield connection

@@ -1,0 +1,85 @@
+"""Printing. Text from a catalog or a file never reaches the terminal as control codes."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from kernelyard.describe.escaping import printable
+from kernelyard.workflows.progress import Progress
+
+_PIPED_WIDTH = 10_000  # So that a row stays on one line for grep.
+_SECONDS_BETWEEN_PROGRESS_LINES = 5
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def complain(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(body: Any) -> None:
+    """ASCII only, so it is safe for a terminal and the same in every locale."""
+    print(json.dumps(body, indent=2))
+
+
+def print_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    """A heading that ends in `>` marks a column of figures, and one in `=` is never wrapped."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, show_header=headings is not None)
+    for heading in headings or ("=", ""):
+        table.add_column(
+            Text(printable(heading.rstrip(">="))),
+            justify="right" if heading.endswith(">") else "left",
+            no_wrap=heading.endswith((">", "=")),
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal. In a log, a line every few seconds."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        row = bar.add_task("", total=None)
+        yield lambda task, done, total: bar.update(
+            row, description=printable(task), completed=done, total=total
+        )
+
+
+def _progress_lines() -> Progress:
+    last = time.monotonic()
+
+    def report(task: str, done: int, total: int | None) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_PROGRESS_LINES:
+            last = time.monotonic()
+            complain(f"{task}: {done / total:.0%}" if total else task)
+
+    return report

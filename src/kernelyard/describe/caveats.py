@@ -1,0 +1,98 @@
+"""What a reader must know before trusting a figure. The manifest stays as it was published."""
+
+from kernelyard.manifest.run_specs import ProtocolSpec, RunSpec
+from kernelyard.manifest.work_specs import WorkloadSpec
+from kernelyard.policy.primary import ranked_statistic
+
+_SOL_LEADERBOARD = "sol_execbench_leaderboard"
+_SOL_METRICS = {"avg_speedup", "sol_score", "fast_1_count"}
+_STATISTIC_NAMES = {"geomean": "geometric mean", "unspecified": "statistic not stated"}
+_REASONS = {
+    "UNPUBLISHED": "it is not published",
+    "RETRACTED": "it was retracted",
+    "SUPERSEDED": "a later run replaces it",
+    "MISSING_PRIMARY_METRIC": "it has no measurement",
+}
+
+EVIDENCE_MEANINGS = {
+    "reported": "The figure is as its source published it. Nobody has measured it again here.",
+    "reproducible": "Its source code and raw evidence are named, so that others can try it again.",
+    "verified": "An index's operator measured it again, and the results agreed.",
+    "replicated": "At least two independent runners measured it again, and the results agreed.",
+}
+PROFILE_MEANINGS = {
+    "source_native": "Source-native comparison: figures as published; only equal values tie.",
+    "strict_exact": "Strict comparison: runs whose 95% intervals all overlap share a rank.",
+}
+
+
+def is_sol_leaderboard(protocol: ProtocolSpec) -> bool:
+    comparability = protocol.get("comparability")
+    return comparability is not None and comparability["family"] == _SOL_LEADERBOARD
+
+
+def statistic_label(statistic: str, protocol: ProtocolSpec) -> str:
+    """The statistic's true name, where the manifest's own misleads."""
+    if statistic == "mean" and is_sol_leaderboard(protocol):
+        statistic = "geomean"
+    return _STATISTIC_NAMES.get(statistic, statistic)
+
+
+def explain_reason(reason: str) -> str:
+    status = reason.removeprefix("STATUS_").lower().replace("_", " ")
+    return _REASONS.get(reason, f"its status is “{status}”")
+
+
+def protocol_caveats(protocol: ProtocolSpec) -> list[str]:
+    if not is_sol_leaderboard(protocol):
+        return []
+    return [
+        "SOL-ExecBench's “mean” latency is the geometric mean over the suite's cases. "
+        "It is not the time of any one case."
+    ]
+
+
+def speedup_against(run: RunSpec, protocol: ProtocolSpec) -> str | None:
+    """What a source's speed-up figure is measured against."""
+    metrics = run["sourceNative"].get("metrics", {}) if "sourceNative" in run else {}
+    if is_sol_leaderboard(protocol):
+        return "optimised baseline" if metrics.keys() & _SOL_METRICS else None
+    return "reference" if metrics.get("speedup_factor") else None
+
+
+def run_caveats(run: RunSpec, protocol: ProtocolSpec) -> list[str]:
+    caveats = protocol_caveats(protocol)
+    if is_sol_leaderboard(protocol) and speedup_against(run, protocol):
+        caveats.append(
+            "The speed-up and the faster cases are against NVIDIA's private optimised baseline, "
+            "not the reference implementation. The speed-up and the SOL score are arithmetic "
+            "means over the cases; a score of 0.5 matches that baseline, and 1 the hardware's "
+            "bound."
+        )
+    if "timing" in run and (stated := run["timing"]["primaryStatistic"]) != ranked_statistic(run):
+        caveats.append(
+            f"The run names “{stated}” as its statistic, but the figure that ranks it is its "
+            f"{ranked_statistic(run)}."
+        )
+    return caveats
+
+
+def mismatched_operation_caveat(written_for: str, measured_on: str) -> str:
+    return (
+        f"This implementation was written for {written_for}, but the run names a workload of "
+        f"{measured_on}. Its source probably attached the wrong workload, so the figure may not "
+        "be comparable with the rest of its group."
+    )
+
+
+def correctness_summary(run: RunSpec, workload: WorkloadSpec) -> str:
+    if run["status"] != "passed":
+        return f"Did not pass: {run['status'].replace('_', ' ')}."
+    policy = workload["correctness"]
+    if policy["comparator"] == "not_asserted":
+        return "Marked passed, but its source asserts no check of the results."
+    if "maxAbsoluteError" in policy or "maxRelativeError" in policy:
+        return "Marked passed, under the workload's tolerance."
+    if "correctness" in run:
+        return "Marked passed by the source; the tolerance was not published."
+    return "Marked passed by the source; the correctness policy was not published."

@@ -1,0 +1,19 @@
+"""Whom a result is credited to, and on what terms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+# KernelIndex's export states no terms for this source.
+_UNSTATED_POLICIES = {
+    "sol-execbench": {
+        "url": "https://research.nvidia.com/benchmarks/sol-execbench",
+        "attribution": "NVIDIA SOL-ExecBench leaderboard",
+        "terms": "No open licence: NVIDIA's website terms apply, which limit commercial use.",
+    }
+}
+
+
+def policy_text(slug: str, policy: Mapping[str, Any] | None, key: str) -> str | None:
+    """`key` is `url`, `license`, `attribution` or `terms`."""
+    value = (policy or _UNSTATED_POLICIES.get(slug, {})).get(key)
+    return value if isinstance(value, str) and value else None

@@ -1,0 +1,103 @@
+"""Protocols and environments as lists of named facts. Nothing in the manifest is left out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from kernelyard.describe.quantities import format_duration
+from kernelyard.manifest.run_specs import EnvironmentSpec, ProtocolSpec
+
+_GPU_VENDORS = ("nvidia", "amd")
+
+
+class Fact(TypedDict):
+    key: str
+    value: str
+
+
+def flatten(fields: Mapping[str, Any], prefix: str = "") -> list[Fact]:
+    facts = []
+    for key, value in fields.items():
+        if isinstance(value, Mapping):
+            facts += flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and value and isinstance(value[0], Mapping):
+            facts += flatten(
+                {str(index): one for index, one in enumerate(value)}, f"{prefix}{key}."
+            )
+        elif isinstance(value, bool):
+            facts.append(Fact(key=prefix + key, value="yes" if value else "no"))
+        else:
+            facts.append(Fact(key=prefix + key, value=str(value)))
+    return facts
+
+
+def harness_label(protocol: ProtocolSpec) -> str:
+    harness = protocol["harness"]
+    return f"{harness['name']} {harness.get('version', '')}".strip()
+
+
+def protocol_facts(protocol: ProtocolSpec) -> list[Fact]:
+    harness, method = protocol["harness"], protocol["measurement"]
+    correctness, comparability = protocol.get("correctness"), protocol.get("comparability")
+    fields: dict[str, Any] = {
+        "harness": harness_label(protocol),
+        "harnessRepository": harness.get("repository"),
+        "harnessCommit": harness.get("commit"),
+        "timer": method["timer"],
+        "primaryStatistic": method["primaryStatistic"],
+        **method,
+        **protocol.get("devicePolicy", {}),
+        "correctnessReference": correctness and correctness["reference"],
+        "correctnessComparator": correctness and correctness["comparator"],
+        "comparabilityFamily": comparability and comparability["family"],
+        "comparabilityNotes": comparability and comparability.get("notes"),
+    }
+    if "warmupDuration" in method:
+        fields["warmupDuration"] = format_duration(method["warmupDuration"])
+    return flatten({key: value for key, value in fields.items() if value is not None})
+
+
+def environment_facts(environment: EnvironmentSpec) -> list[Fact]:
+    hardware, software = environment["hardware"], environment["software"]
+    architecture = hardware["architecture"]
+    is_gpu = hardware["vendor"] in _GPU_VENDORS and architecture.startswith(
+        ("sm_", "gfx", "unknown")
+    )
+    suffix = "" if architecture == "unknown" else f" ({architecture})"
+    fields: dict[str, Any] = {
+        "gpu" if is_gpu else "device": hardware["product"] + suffix,
+        **{key: value for key, value in hardware.items() if key not in ("product", "architecture")},
+        **software,
+        **environment.get("settings", {}),
+    }
+    if framework := software.get("framework"):
+        fields["framework"] = f"{framework['name']} {framework['version']}"
+    if "imageDigest" in environment:
+        fields["imageDigest"] = environment["imageDigest"]
+    return flatten(fields)
+
+
+def environment_summary(environment: EnvironmentSpec, protocol: ProtocolSpec) -> str:
+    """The export's `environmentSummary`."""
+    return " · ".join([*_toolkits(environment), protocol["harness"]["name"]])
+
+
+def machine_label(environment: EnvironmentSpec) -> str:
+    hardware = environment["hardware"]
+    parts = [hardware["product"], hardware.get("formFactor"), *_toolkits(environment)]
+    return " · ".join(filter(None, parts))
+
+
+def setting_label(environment: EnvironmentSpec, protocol: ProtocolSpec) -> str:
+    """What tells apart two groups that share a workload and a device."""
+    parts = [environment["hardware"].get("formFactor", ""), *_toolkits(environment)]
+    return " · ".join(filter(None, [*parts, harness_label(protocol)]))
+
+
+def _toolkits(environment: EnvironmentSpec) -> list[str]:
+    software = environment["software"]
+    parts = [f"CUDA {software['cudaToolkit']}"] if "cudaToolkit" in software else []
+    if framework := software.get("framework"):
+        parts.append(f"{framework['name']} {framework['version']}")
+    return parts

@@ -1,0 +1,80 @@
+"""Times, ratios and counts as text."""
+
+from collections.abc import Mapping
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Any
+
+from kernelyard.policy.primary import NANOSECONDS_PER_UNIT
+
+UNKNOWN = "–"
+
+_TIME_UNITS = ((10**9, "s"), (10**6, "ms"), (10**3, "µs"))
+_ANY_DOUBLE = Context(prec=400)
+
+
+def fixed(value: float, decimals: int) -> str:
+    """Rounds the double itself, exact halves up, as KernelIndex does. `format` rounds to even."""
+    step = Decimal(1).scaleb(-decimals)
+    return f"{Decimal(value).quantize(step, ROUND_HALF_UP, _ANY_DOUBLE):f}"
+
+
+def time_unit(nanoseconds: float) -> tuple[int, str]:
+    return next((unit for unit in _TIME_UNITS if abs(nanoseconds) >= unit[0]), (1, "ns"))
+
+
+def format_duration(nanoseconds: float) -> str:
+    scale, unit = time_unit(nanoseconds)
+    value = nanoseconds / scale
+    if scale == 1:
+        # A time that is not zero must not print as zero.
+        return f"{value:.2g} ns" if 0 < abs(value) < 1 else f"{fixed(value, 0)} ns"
+    if not abs(value) < 1e9:
+        return f"{value:.3g} {unit}"
+    return f"{fixed(value, 2 if abs(value) < 10 else 1)} {unit}"
+
+
+def format_number(value: float) -> str:
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}" if value == int(value) or abs(value) >= 1e5 else f"{value:,.1f}"
+    return f"{value:.4g}"
+
+
+def format_quantity(value: float | None, unit: str | None) -> str:
+    if value is None or unit is None:
+        return UNKNOWN
+    if unit in NANOSECONDS_PER_UNIT:
+        return format_duration(value * NANOSECONDS_PER_UNIT[unit])
+    return f"{format_number(value)} {unit}"
+
+
+def format_figure(figure: Mapping[str, Any] | None) -> str:
+    return format_quantity(figure["value"], figure["unit"]) if figure else UNKNOWN
+
+
+def format_percent(percent: float | None) -> str:
+    if percent is None:
+        return UNKNOWN
+    return f"{percent:.2g}%" if abs(percent) < 1 else f"{fixed(percent, 1)}%"
+
+
+def format_ratio(ratio: float | None) -> str:
+    """With enough decimals that a ratio near 1 does not pass for a tie."""
+    if ratio is None:
+        return UNKNOWN
+    if ratio >= 1000:
+        return f"{format_number(round(ratio))}×"
+    if ratio < 0.1:
+        return f"{ratio:.2g}×"
+    decimals = 1 if ratio >= 10 else 2
+    while ratio != 1 and decimals < 6 and round(ratio, decimals) == 1:
+        decimals += 1
+    return f"{ratio:.{decimals}f}×"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def plain_number(value: float) -> float:
+    """1775 rather than 1775.0, as the manifest has it."""
+    return int(value) if float(value).is_integer() and abs(value) < 2**53 else value

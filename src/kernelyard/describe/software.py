@@ -1,0 +1,36 @@
+"""How an implementation is named and installed."""
+
+import shlex
+
+from kernelyard.manifest.software_specs import ImplementationSpec, Install
+
+
+def revision_label(implementation: ImplementationSpec) -> str | None:
+    revision = implementation["projectRevision"]
+    return revision.get("commit") or revision.get("version")
+
+
+def install_command(install: Install) -> str | None:
+    """The manifest's own command, or one that its fields settle. People paste these: quote all."""
+    if "command" in install:
+        return install["command"]
+    kind, package, version = install["kind"], install.get("package"), install.get("version")
+    if package and not package.startswith("-"):
+        if kind == "pip":
+            return shlex.join(["pip", "install", f"{package}=={version}" if version else package])
+        if kind == "container":
+            return shlex.join(["docker", "pull", f"{package}:{version}" if version else package])
+    if repository := install.get("repository"):
+        if "commit" not in install:
+            return shlex.join(["git", "clone", repository])
+        clone = shlex.join(["git", "clone", repository, "kernel"])
+        return f"{clone} && git -C kernel checkout {install['commit']}"
+    return None
+
+
+def short_name(implementation: str, operation: str) -> str:
+    """Leaderboards put the problem in a submission's name. Beside the problem, that is noise."""
+    return (
+        " · ".join(part for part in implementation.split(" · ") if part != operation)
+        or implementation
+    )

@@ -1,0 +1,1 @@
+"""Outside formats, one module each: files in, a `Bundle` out."""

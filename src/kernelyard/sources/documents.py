@@ -1,0 +1,123 @@
+"""JSON and YAML documents: single manifests, submission bundles, and a run page's JSON."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NotRequired
+
+from pydantic import TypeAdapter
+
+from kernelyard.errors import InvalidInputError, UnrecognisedFormatError, locate
+from kernelyard.manifest import fields as f
+from kernelyard.manifest import kinds
+from kernelyard.manifest.kinds import Kind, Manifest
+from kernelyard.manifest.validation import quote, validated
+
+EXPECTED_FORMATS = (
+    "expected a manifest, a submission bundle, a run page's {run, protocol, environment}, "
+    "or a catalog export"
+)
+
+
+class _RunWithContext(f.Closed):
+    run: Any
+    protocol: Any
+    environment: Any
+
+
+class _OwnedImplementation(f.Closed):
+    manifest: Any
+    projectSlug: f.Slug
+
+
+class _Submission(f.Closed):
+    projects: NotRequired[list[Any]]
+    operations: NotRequired[list[Any]]
+    workloads: NotRequired[list[Any]]
+    implementations: NotRequired[list[_OwnedImplementation]]
+    runs: NotRequired[list[_RunWithContext]]
+
+
+@dataclass
+class Found:
+    """A valid manifest, with whatever its document says about it."""
+
+    manifest: Manifest[Any]
+    origin: str
+    project_slug: str | None = None
+    context: list[Manifest[Any]] = field(default_factory=list)
+    """The protocol and environment that came with a run."""
+    from_run_page: bool = False
+
+
+def find_manifests(documents: list[Any]) -> list[Found]:
+    """Validates every manifest in a file's documents. A document may be a list of others."""
+    items = [
+        (item, f"[{index}]" if isinstance(document, list) else "", number)
+        for number, document in enumerate(documents, 1)
+        for index, item in enumerate(document if isinstance(document, list) else [document])
+    ]
+    if not items:
+        raise UnrecognisedFormatError(f"the file is empty; {EXPECTED_FORMATS}")
+    found: list[Found] = []
+    for item, index, number in items:
+        place = f"document {number}{index}" if len(documents) > 1 else index
+        try:
+            with locate(place):
+                found += _in_document(item, f"{place}: " if place else "")
+        except UnrecognisedFormatError as error:
+            # After a real manifest this is a fault in the file, not a file to pass over.
+            raise (InvalidInputError(str(error)) if found else error) from None
+    return found
+
+
+def _in_document(document: Any, prefix: str) -> list[Found]:
+    keys = set(document) if isinstance(document, dict) else set()
+    if keys & {"apiVersion", "spec"} or ("kind" in keys and str(document["kind"]) in kinds.KINDS):
+        return [Found(kinds.validate_manifest(document), prefix.removesuffix(": "))]
+    if {"run", "cohort", "manifest"} <= keys:  # The body of GET /api/v1/runs/{id}.
+        with locate("manifest"):
+            return [_run_page(document["manifest"], f"{prefix}manifest.run")]
+    if len(keys & set(_RunWithContext.__annotations__)) >= 2 or keys == {"run"}:
+        return [_run_page(document, f"{prefix}run")]
+    if keys & set(_Submission.__annotations__):
+        if found := list(_submission(document, prefix)):
+            return found
+        raise InvalidInputError("a submission bundle needs at least one manifest")
+    given = f"a mapping of {', '.join(map(quote, list(document)[:6]))}" if keys else quote(document)
+    raise UnrecognisedFormatError(f"{EXPECTED_FORMATS}; got {given}")
+
+
+def _run_page(document: Any, origin: str) -> Found:
+    found = _run(validated(TypeAdapter(_RunWithContext), document), "", origin)
+    found.from_run_page = True
+    return found
+
+
+def _run(parts: _RunWithContext, path: str, origin: str) -> Found:
+    run = _validate(kinds.RUN, parts["run"], f"{path}run")
+    protocol = _validate(kinds.PROTOCOL, parts["protocol"], f"{path}protocol")
+    environment = _validate(kinds.ENVIRONMENT, parts["environment"], f"{path}environment")
+    return Found(run, origin, context=[protocol, environment])
+
+
+def _submission(document: Any, prefix: str) -> Iterator[Found]:
+    bundle = validated(TypeAdapter(_Submission), document)
+    for index, one in enumerate(bundle.get("projects", [])):
+        yield Found(_validate(kinds.PROJECT, one, path := f"projects[{index}]"), prefix + path)
+    for index, one in enumerate(bundle.get("operations", [])):
+        yield Found(_validate(kinds.OPERATION, one, path := f"operations[{index}]"), prefix + path)
+    for index, one in enumerate(bundle.get("workloads", [])):
+        with locate(path := f"workloads[{index}]"):
+            workload = kinds.validate_workload(one)
+        yield Found(workload, prefix + path)
+    for index, owned in enumerate(bundle.get("implementations", [])):
+        path = f"implementations[{index}].manifest"
+        manifest = _validate(kinds.IMPLEMENTATION, owned["manifest"], path)
+        yield Found(manifest, prefix + path, project_slug=owned["projectSlug"])
+    for index, parts in enumerate(bundle.get("runs", [])):
+        yield _run(parts, f"runs[{index}].", f"{prefix}runs[{index}].run")
+
+
+def _validate(kind: Kind[Any], document: Any, path: str) -> Manifest[Any]:
+    with locate(path):
+        return kind.validate(document)

@@ -1,0 +1,134 @@
+"""Makes a bundle of a document's manifests, supplying what the document leaves unsaid."""
+
+from typing import Any, Protocol
+
+from kernelyard.errors import locate
+from kernelyard.manifest import bundle as b
+from kernelyard.manifest import kinds
+from kernelyard.manifest.fields import kebab
+from kernelyard.manifest.kinds import Manifest
+from kernelyard.manifest.run_specs import EnvironmentSpec, RunSpec
+from kernelyard.manifest.work_specs import OperationSpec
+from kernelyard.sources import sol_leaderboard
+from kernelyard.sources.documents import Found
+from kernelyard.sources.known import COMMUNITY, SOL_EXECBENCH
+
+_UNATTRIBUTED = "unattributed"
+
+
+class Holdings(Protocol):
+    """The few things that must be asked of the catalog before a bundle can be made."""
+
+    def has_source(self, slug: str) -> bool: ...
+    def has_implementation(self, digest: str) -> bool: ...
+    def project_with_repository(self, url: str) -> str | None: ...
+    def operation_of_workload(self, digest: str) -> Manifest[OperationSpec] | None: ...
+
+
+def make_bundle(
+    found: list[Found], holdings: Holdings, project_slug: str | None = None
+) -> b.Bundle:
+    """`project_slug` is for implementations that come without one."""
+    bundle = b.Bundle()
+    plain: dict[str, list[b.Entry[Any]]] = {
+        kinds.CASE.name: bundle.workloads,
+        kinds.SUITE.name: bundle.workloads,
+        kinds.PROTOCOL.name: bundle.protocols,
+        kinds.ENVIRONMENT.name: bundle.environments,
+        kinds.MODEL.name: bundle.models,
+        kinds.SERVING_CONFIGURATION.name: bundle.serving_configurations,
+        kinds.SERVING_WORKLOAD.name: bundle.serving_workloads,
+    }
+    for one in sorted(found, key=dependency_order):
+        manifest, origin = one.manifest, one.origin
+        match manifest.kind:
+            case kinds.PROJECT.name:
+                bundle.projects.append(b.ProjectEntry(manifest=manifest, origin=origin))
+            case kinds.OPERATION.name:
+                bundle.operations.append(b.OperationEntry(manifest=manifest, origin=origin))
+            case kinds.IMPLEMENTATION.name:
+                slug = one.project_slug or project_slug or _find_project(one, bundle, holdings)
+                entry = b.ImplementationEntry(manifest=manifest, origin=origin, project_slug=slug)
+                bundle.implementations.append(entry)
+            case kinds.RUN.name:
+                with locate(origin):
+                    _add_run(one, bundle, holdings)
+            case kinds.SERVING_STACK.name:
+                bundle.serving_stacks.append(b.StackEntry(manifest=manifest, origin=origin))
+            case kinds.SERVING_RUN.name:
+                source = _credit(bundle, COMMUNITY)
+                result = b.ResultEntry(manifest=manifest, origin=origin, source_slug=source)
+                bundle.serving_runs.append(result)
+            case _:
+                plain[manifest.kind].append(b.Entry(manifest=manifest, origin=origin))
+    return bundle
+
+
+def dependency_order(found: Found) -> int:
+    return list(kinds.KINDS).index(found.manifest.kind)
+
+
+def _credit(bundle: b.Bundle, source: b.SourceEntry) -> str:
+    if source not in bundle.sources:
+        bundle.sources.append(source)
+    return source.slug
+
+
+def _find_project(found: Found, bundle: b.Bundle, holdings: Holdings) -> str:
+    """The project with the implementation's repository. Failing that, the owner is unknown."""
+    if repository := found.manifest.spec["projectRevision"].get("repository"):
+        for entry in bundle.projects:
+            if entry.manifest.spec.get("repository") == repository:
+                return kebab(entry.manifest.metadata["name"])
+        if slug := holdings.project_with_repository(repository):
+            return slug
+    if not bundle.projects or bundle.projects[-1].slug != _UNATTRIBUTED:
+        manifest = kinds.PROJECT.create({"name": _UNATTRIBUTED}, {"name": "Unattributed"})
+        bundle.projects.append(b.ProjectEntry(manifest=manifest, slug=_UNATTRIBUTED))
+    return _UNATTRIBUTED
+
+
+def _add_run(found: Found, bundle: b.Bundle, holdings: Holdings) -> None:
+    run: Manifest[RunSpec] = found.manifest
+    protocol, environment = found.context or (None, None)
+    native = run.spec.get("sourceNative") if found.from_run_page else None
+    if native and environment and native["source"] == SOL_EXECBENCH.slug:
+        source = _credit(bundle, SOL_EXECBENCH)
+        _rebuild_sol_implementation(run, environment, bundle, holdings)
+    elif native and holdings.has_source(native["source"]):
+        source = native["source"]
+    else:
+        source = _credit(bundle, COMMUNITY)
+    bundle.runs.append(
+        b.RunEntry(
+            manifest=run,
+            origin=found.origin,
+            protocol=protocol,
+            environment=environment,
+            source_slug=source,
+        )
+    )
+
+
+def _rebuild_sol_implementation(
+    run: Manifest[RunSpec],
+    environment: Manifest[EnvironmentSpec],
+    bundle: b.Bundle,
+    holdings: Holdings,
+) -> None:
+    """A run page names its implementation by digest alone, but SOL's follow from the submission.
+
+    One that does not come out with that digest is dropped, and publishing says what is missing.
+    """
+    digest, native = run.spec["implementationDigest"], run.spec["sourceNative"]
+    operation = holdings.operation_of_workload(run.spec["workloadDigest"])
+    if operation is None or "externalId" not in native or holdings.has_implementation(digest):
+        return
+    # The title is "<user> · <problem> · <GPU>", and only the user's name may hold the separator.
+    title = run.metadata.get("title", "").rsplit(" · ", 2)
+    author = sol_leaderboard.project(title[0] if len(title) == 3 else "Unattributed")
+    hardware = environment.spec["hardware"]
+    entry = sol_leaderboard.implementation(native["externalId"], author, operation, hardware)
+    if entry.manifest.digest == digest:
+        bundle.projects.append(author)
+        bundle.implementations.append(entry)

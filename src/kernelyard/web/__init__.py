@@ -1,0 +1,1 @@
+"""Pages and the HTTP API: thin faces over the catalog's queries."""

@@ -1,0 +1,92 @@
+"""/api/v1, in the shapes of KernelIndex's contract."""
+
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from kernelyard import limits
+from kernelyard.catalog.queries.comparison import Comparison, compare_runs
+from kernelyard.catalog.queries.group_detail import GroupDetail, group_detail
+from kernelyard.catalog.queries.overview import Overview, overview
+from kernelyard.catalog.queries.run_detail import RunDetail, run_detail
+from kernelyard.catalog.queries.run_list import RunFilter, RunList, list_runs, parse_labels
+from kernelyard.manifest.run_specs import RunStatus
+from kernelyard.web import parameters as p
+from kernelyard.web.guards import API_PREFIX
+from kernelyard.web.site import reading
+
+router = APIRouter(prefix=API_PREFIX)
+
+
+class CompareRequest(TypedDict):
+    runs: Annotated[
+        list[Annotated[str, Field(max_length=200)]],
+        Field(min_length=2, max_length=limits.MAX_COMPARED_RUNS),
+    ]
+
+
+def answer(body: Any) -> Response:
+    """Response models document the bodies. Tests validate them, so requests need not."""
+    return Response(orjson.dumps(body), media_type="application/json")
+
+
+@router.get("/runs", response_model=RunList)
+def get_runs(
+    request: Request,
+    operation: p.Name = None,
+    hardware: p.Name = None,
+    source: p.Name = None,
+    status: RunStatus | Literal["any"] | None = None,
+    since: p.Since = None,
+    label: p.Labels = None,
+    cursor: p.Cursor = None,
+    limit: p.Limit = limits.PAGE_ROWS,
+) -> Response:
+    """Runs, newest observation first. Without `status`, only those that have a rank."""
+    wanted = RunFilter(
+        operation=operation,
+        hardware=hardware,
+        source=source,
+        status=status,
+        since=since,
+        labels=parse_labels(label or []),
+    )
+    with reading(request) as catalog:
+        return answer(list_runs(catalog, wanted, cursor, limit))
+
+
+@router.get("/runs/{reference}", response_model=RunDetail)
+def get_run(request: Request, reference: str) -> Response:
+    """One run, by id or full digest."""
+    with reading(request) as catalog:
+        return answer(run_detail(catalog, reference))
+
+
+@router.post("/compare", response_model=Comparison)
+def compare(request: Request, body: CompareRequest) -> Response:
+    """Runs side by side, ranked only if they share a comparison key."""
+    with reading(request) as catalog:
+        return answer(compare_runs(catalog, body["runs"]))
+
+
+@router.get("/groups/{key}", response_model=GroupDetail)
+def get_group(
+    request: Request,
+    key: str,
+    page: p.Page = 1,
+    history_page: p.HistoryPage = 1,
+    limit: p.Limit = limits.PAGE_ROWS,
+) -> Response:
+    """The runs that share a comparison key, in order, with its record history."""
+    with reading(request) as catalog:
+        return answer(group_detail(catalog, key, page, history_page, limit))
+
+
+@router.get("/overview", response_model=Overview)
+def get_overview(request: Request) -> Response:
+    """What the home page shows."""
+    with reading(request) as catalog:
+        return answer(overview(catalog))

@@ -1,0 +1,29 @@
+"""The style sheet, script and icon, served from memory under names that change with them."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+from fastapi import APIRouter, HTTPException, Response
+
+router = APIRouter(include_in_schema=False)
+
+_MEDIA_TYPES = {"site.css": "text/css", "site.js": "text/javascript", "icon.svg": "image/svg+xml"}
+
+
+@cache
+def _content(name: str) -> bytes:
+    return (files("kernelyard.web") / "static" / name).read_bytes()
+
+
+@cache
+def asset_url(name: str) -> str:
+    return f"/static/{name}?v={hashlib.sha256(_content(name)).hexdigest()[:10]}"
+
+
+@router.get("/static/{name}")
+async def asset(name: str) -> Response:
+    if name not in _MEDIA_TYPES:
+        raise HTTPException(404)
+    headers = {"cache-control": "public, max-age=31536000, immutable"}
+    return Response(_content(name), headers=headers, media_type=_MEDIA_TYPES[name])

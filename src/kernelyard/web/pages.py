@@ -1,0 +1,159 @@
+"""The pages. Each renders the same body that the API gives."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+
+from kernelyard import limits
+from kernelyard.catalog.queries.comparison import compare_runs
+from kernelyard.catalog.queries.group_detail import group_detail, neighbourhood
+from kernelyard.catalog.queries.overview import overview
+from kernelyard.catalog.queries.references import expand_run_prefix
+from kernelyard.catalog.queries.run_detail import RunDetail, run_detail
+from kernelyard.catalog.queries.run_list import STATUSES, RunFilter, list_runs, parse_labels
+from kernelyard.describe.citation import Citation
+from kernelyard.describe.quantities import format_quantity
+from kernelyard.describe.software import short_name
+from kernelyard.errors import InvalidInputError, NotFoundError
+from kernelyard.web import parameters as p
+from kernelyard.web.charts import spread_chart
+from kernelyard.web.rendering import render
+from kernelyard.web.site import absolute_url, reading
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/healthz")
+def health(request: Request) -> Response:
+    with reading(request):
+        return Response(b'{"status":"ok"}', media_type="application/json")
+
+
+@router.get("/")
+def home(request: Request) -> Response:
+    with reading(request) as catalog:
+        body = overview(catalog)
+    return render(request, "home.html", body=body, sources=body["sources"])
+
+
+@router.get("/runs")
+def runs(
+    request: Request,
+    operation: p.Name = None,
+    hardware: p.Name = None,
+    source: p.Name = None,
+    status: p.Name = None,
+    label: p.Labels = None,
+    cursor: p.Cursor = None,
+) -> Response:
+    wanted = RunFilter(
+        operation=operation,
+        hardware=hardware,
+        source=source,
+        status=status,
+        labels=parse_labels(label or []),
+    )
+    with reading(request) as catalog:
+        body = list_runs(catalog, wanted, cursor)
+    return render(
+        request, "runs.html", body=body, wanted=wanted, statuses=STATUSES, sources=body["sources"]
+    )
+
+
+@router.get("/runs/{reference}")
+def run(request: Request, reference: str) -> Response:
+    with reading(request) as catalog:
+        body = run_detail(catalog, reference)
+        standing, primary = body["cohort"], body["primary"]
+        position = standing["position"] if standing["rank"] else None
+        around = neighbourhood(catalog, standing["comparisonKey"], position)
+    mark = (position, primary["value"]) if position and primary else None
+    return render(
+        request,
+        "run.html",
+        body=body,
+        around=around,
+        chart=spread_chart(around["spread"], around["unit"], mark),
+        citation=_citation(request, body),
+        manifest_json=_indented(body["manifest"]).decode(),
+        sources=around["sources"] or [body["provenance"]["source"]],
+    )
+
+
+@router.get("/runs/{reference}/manifest.json")
+def run_manifest(request: Request, reference: str) -> Response:
+    with reading(request) as catalog:
+        body = run_detail(catalog, reference)
+    return Response(_indented(body["manifest"]), media_type="application/json")
+
+
+@router.get("/runs/{reference}/citation.bib")
+def run_citation(request: Request, reference: str) -> Response:
+    with reading(request) as catalog:
+        body = run_detail(catalog, reference)
+    return Response(_citation(request, body).as_bibtex(), media_type="text/plain")
+
+
+@router.get("/groups/{key}")
+def group(
+    request: Request, key: str, page: p.Page = 1, history_page: p.HistoryPage = 1
+) -> Response:
+    with reading(request) as catalog:
+        body = group_detail(catalog, key, page, history_page)
+    chart = spread_chart(body["spread"], body["unit"])
+    return render(request, "group.html", body=body, chart=chart, sources=body["sources"])
+
+
+@router.get("/compare")
+def compare(request: Request, run: Annotated[list[str] | None, Query()] = None) -> Response:
+    typed = [one for given in run or [] for one in given.replace(",", " ").split()]
+    body, status, refusal = None, 200, None
+    try:
+        if len(typed) > limits.MAX_COMPARED_RUNS:
+            raise InvalidInputError(
+                f"choose at most {limits.MAX_COMPARED_RUNS} runs, not {len(typed)}"
+            )
+        if typed:
+            with reading(request) as catalog:
+                body = compare_runs(catalog, [expand_run_prefix(catalog, one) for one in typed])
+    except (InvalidInputError, NotFoundError) as error:
+        status, refusal = 404 if isinstance(error, NotFoundError) else 400, str(error)
+    sources = body["sources"] if body else []
+    return render(
+        request, "compare.html", status, body=body, typed=typed, refusal=refusal, sources=sources
+    )
+
+
+def _indented(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2)
+
+
+def _citation(request: Request, body: RunDetail) -> Citation:
+    primary, source, operation = (
+        body["primary"],
+        body["provenance"]["source"],
+        body["operation"]["name"],
+    )
+    result = body["run"]["status"].replace("_", " ")
+    if primary:
+        figure = f"{format_quantity(primary['value'], primary['unit'])} ({body['statisticLabel']})"
+        result = figure if result == "passed" else f"{figure}, {result}"
+    for state, applies in (
+        ("retracted", body["lifecycle"]["retracted"]),
+        ("superseded", body["lifecycle"]["supersededById"]),
+    ):
+        result += f", {state}" if applies else ""
+    return Citation(
+        author=body["project"]["name"],
+        title=(
+            f"{short_name(body['implementation']['name'], operation)} on {operation} "
+            f"({body['workload']['label']}), {body['hardware']['model']}: {result}"
+        ),
+        source=source["attribution"] or source["name"],
+        observed_at=body["run"]["observedAt"],
+        digest=body["run"]["digest"],
+        permalink=absolute_url(request, f"/runs/{body['run']['id']}"),
+        accessed=datetime.now(UTC).date(),
+    )

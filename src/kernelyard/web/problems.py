@@ -1,0 +1,92 @@
+"""One place where a refusal becomes a response: problem+json for the API, else a page."""
+
+import logging
+import uuid
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from typing_extensions import TypedDict
+
+from kernelyard.describe.escaping import printable
+from kernelyard.errors import InvalidCursorError, InvalidInputError, NotFoundError, StorageError
+from kernelyard.web.guards import API_PREFIX
+from kernelyard.web.rendering import render
+
+MEDIA_TYPE = "application/problem+json"
+
+_CODED_SUBJECTS = ("operation", "implementation", "project", "run", "model")
+_log = logging.getLogger("uvicorn.error")
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    requestId: str
+
+
+def install(app: FastAPI) -> None:
+    kinds = (HTTPException, RequestValidationError, InvalidInputError, NotFoundError, StorageError)
+    for kind in (*kinds, Exception):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    status, code, detail = _classify(error)
+    headers: Mapping[str, str] | None = getattr(error, "headers", None)
+    problem = Problem(
+        type=f"https://kernelindex.dev/errors/{code.lower()}",
+        title=HTTPStatus(status).phrase,
+        status=status,
+        code=code,
+        detail=printable(detail),
+        requestId=str(uuid.uuid4()),
+    )
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        _log.error("request %s: %s", problem["requestId"], printable(str(error)))
+    if request.scope["path"].startswith(API_PREFIX):
+        return Response(orjson.dumps(problem), status, headers, MEDIA_TYPE)
+    response = render(request, "error.html", status, problem=problem)
+    response.headers.update(headers or {})
+    return response
+
+
+def _classify(error: Exception) -> tuple[int, str, str]:
+    match error:
+        case NotFoundError(subject=subject):
+            prefix = f"{subject.upper()}_" if subject in _CODED_SUBJECTS else ""
+            return 404, f"{prefix}NOT_FOUND", str(error)
+        case InvalidCursorError():
+            return 400, "INVALID_CURSOR", str(error)
+        case InvalidInputError():
+            return 400, "INVALID_REQUEST", str(error)
+        case RequestValidationError():
+            findings = error.errors()
+            is_cursor = findings[0]["loc"][-1] == "cursor"
+            detail = "; ".join(map(_describe, findings[:5]))
+            return 400, "INVALID_CURSOR" if is_cursor else "INVALID_REQUEST", detail
+        case HTTPException(status_code=404):
+            return 404, "NOT_FOUND", "there is nothing at this address"
+        case HTTPException(status_code=status):
+            codes = {400: "INVALID_REQUEST", 413: "PAYLOAD_TOO_LARGE"}
+            return status, codes.get(status, HTTPStatus(status).name), error.detail
+        case StorageError():
+            # The cause names a path or a host, which is for the operator's log only.
+            return 503, "UNAVAILABLE", "the catalog cannot be read right now"
+    return 500, "INTERNAL", "something went wrong on our side"
+
+
+def _describe(finding: Mapping[str, Any]) -> str:
+    if finding["type"] == "json_invalid":
+        return "the body is not valid JSON"
+    field = ".".join(map(str, finding["loc"][1:] or finding["loc"]))
+    return f"{field[:100]}: {finding['msg']}"

@@ -1,0 +1,98 @@
+"""Templates, and the filters that they use. Everything is escaped unless a template says not."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from kernelyard import limits
+from kernelyard.describe import caveats, quantities
+from kernelyard.describe.software import short_name
+from kernelyard.sources.pointer import PUBLIC_CATALOG
+from kernelyard.version import __version__
+from kernelyard.web.assets import asset_url
+from kernelyard.web.site import site_of
+
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
+
+
+class _Templates(Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # Bodies are dicts. Jinja would try the attribute first, which is slow, and which finds
+        # the methods for keys such as `values` and `items`.
+        if type(obj) is dict and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+def _words(key: str) -> str:
+    """A manifest's key as a label: `primaryStatistic` gives "primary statistic"."""
+    head, dot, rest = key.partition(".")
+    return _WORD_BREAK.sub(" ", head).lower() + (f" {rest}" if dot else "")
+
+
+def _web_address(url: str | None) -> str | None:
+    """Keeps `javascript:` and its like out of links."""
+    return url if url and url.lower().startswith(("https://", "http://")) else None
+
+
+def _address(path: str, **parameters: Any) -> str:
+    query = urlencode({k: v for k, v in parameters.items() if v not in (None, "")}, doseq=True)
+    return f"{path}?{query}" if query else path
+
+
+def _changed(request: Request, **changes: Any) -> str:
+    """This page's query with some parameters replaced, or with None dropped."""
+    kept = [(k, v) for k, v in request.query_params.multi_items() if k not in changes and v]
+    return "?" + urlencode(kept + [(k, v) for k, v in changes.items() if v is not None])
+
+
+def _varying_axes(cases: Sequence[Mapping[str, Any]], shared: Mapping[str, int]) -> list[str]:
+    return sorted({name for case in cases for name in case["axes"]} - shared.keys())
+
+
+_templates = _Templates(
+    loader=PackageLoader("kernelyard.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(
+    figure=quantities.format_figure,
+    percent=quantities.format_percent,
+    quantity=quantities.format_quantity,
+    ratio=quantities.format_ratio,
+    number=quantities.format_number,
+    fixed=quantities.fixed,
+    plural=quantities.plural,
+    size=limits.describe_size,
+    day=lambda instant: instant[:10] if instant else quantities.UNKNOWN,
+    hex=lambda digest: digest.removeprefix("sha256:"),
+    words=_words,
+    reason=caveats.explain_reason,
+    short_name=short_name,
+    web_address=_web_address,
+    varying_axes=_varying_axes,
+)
+_templates.globals.update(
+    asset=asset_url,
+    address=_address,
+    changed=_changed,
+    limits=limits,
+    public_catalog=PUBLIC_CATALOG,
+    version=__version__,
+    evidence_meanings=caveats.EVIDENCE_MEANINGS,
+    profile_meanings=caveats.PROFILE_MEANINGS,
+    unknown=quantities.UNKNOWN,
+)
+
+
+def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    values = {"sources": [], "request": request, "is_sample": site_of(request).is_sample, **values}
+    return HTMLResponse(_templates.get_template(template).render(values), status)

@@ -1,0 +1,1 @@
+"""What joins outside files to the catalog. Each face calls these, and adds only presentation."""

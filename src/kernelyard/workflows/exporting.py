@@ -1,0 +1,76 @@
+"""Writes the catalog as a `.jsonl.zst` export."""
+
+import os
+import secrets
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+import orjson
+import zstandard
+
+from kernelyard.catalog.database import Catalog
+from kernelyard.catalog.dump import dump, run_count
+from kernelyard.errors import InvalidInputError, StorageError
+from kernelyard.workflows.progress import Progress, silent
+
+_COMPRESSION_LEVEL = 6
+_ROWS_PER_REPORT = 1000
+
+
+def export_catalog(
+    catalog: Catalog, target: Path, *, private: bool = False, progress: Progress = silent
+) -> dict[str, int]:
+    """Returns the rows in each table. `target` is replaced only by a whole export."""
+    _refuse_database(target)
+    compress = target.suffix != ".jsonl"
+    partial = target.resolve().with_name(f".kernelyard-{secrets.token_hex(6)}.partial")
+    try:
+        if target.exists() and not target.is_file():  # A pipe or device must not be renamed over.
+            with target.open("wb") as file:
+                return write_export(catalog, file, private, compress, progress)
+        try:
+            with partial.open("xb") as file:
+                counts = write_export(catalog, file, private, compress, progress)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target.resolve())
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"{target}: {error.strerror}") from None
+    return counts
+
+
+def write_export(
+    catalog: Catalog, file: BinaryIO, private: bool, compress: bool, progress: Progress = silent
+) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    compressor = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL, write_checksum=True)
+    with (
+        catalog.read() as connection,
+        compressor.stream_writer(file, closefd=False) if compress else nullcontext(file) as stream,
+    ):
+        total = run_count(connection)
+        for index, (table, row) in enumerate(dump(connection, private=private)):
+            stream.write(orjson.dumps({"table": table, "row": row}) + b"\n")
+            counts[table] += 1
+            if index % _ROWS_PER_REPORT == 0:
+                progress("Exporting", counts["benchmark_runs"], total)
+    return dict(counts)
+
+
+def _refuse_database(target: Path) -> None:
+    """Swapping the two paths of `export FILE --db CATALOG` must not destroy a catalog."""
+    try:
+        is_database = target.is_file() and _head(target) == b"SQLite format 3\0"
+    except OSError:
+        return
+    if is_database:
+        raise InvalidInputError(f"{target} is a database; name another file for the export")
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(16)

@@ -1,0 +1,193 @@
+"""Imports files, folders and URLs. Each file goes in whole or not at all."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from typing_extensions import TypedDict
+
+from kernelyard.catalog.database import Catalog
+from kernelyard.catalog.publishing import Tally, publish
+from kernelyard.catalog.queries.holdings import StoredHoldings
+from kernelyard.describe.quantities import plural
+from kernelyard.errors import (
+    InvalidInputError,
+    StorageError,
+    UnknownReferenceError,
+    UnrecognisedFormatError,
+)
+from kernelyard.manifest.reading import read_documents
+from kernelyard.sources.catalog_export import ExportReader, checksum_in_name, is_export
+from kernelyard.sources.documents import Found, find_manifests
+from kernelyard.sources.pointer import as_pointer
+from kernelyard.sources.submissions import dependency_order, make_bundle
+from kernelyard.workflows.inputs import READABLE_SUFFIXES, Input, walk
+from kernelyard.workflows.progress import Progress, silent
+
+_ALWAYS_COUNTED = ("runs", "implementations", "workloads", "operations", "projects")
+
+
+class Note(TypedDict):
+    input: str
+    reason: str
+
+
+class ImportReport(TypedDict):
+    """`added`, `unchanged` and `updated` count records by kind, such as `runs`."""
+
+    added: dict[str, int]
+    unchanged: dict[str, int]
+    updated: dict[str, int]
+    skipped: list[Note]
+    failed: list[Note]
+    dryRun: bool
+
+
+@dataclass
+class _Job:
+    input: Input
+    path: Path
+    order: int
+    """Exports come first, then documents by the last kind of manifest that they hold."""
+    is_export: bool = False
+    checksum: str | None = None
+
+
+def import_inputs(
+    catalog: Catalog,
+    locations: Iterable[str | os.PathLike[str]],
+    *,
+    dry_run: bool = False,
+    project_slug: str | None = None,
+    progress: Progress = silent,
+) -> ImportReport:
+    """A file that is refused is listed under `failed`, and the others still go in."""
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="kernelyard-")))
+        importer = _Importer(scratch, project_slug, progress)
+        for location in locations:
+            importer.prepare(os.fspath(location))
+        importer.run(stack.enter_context(catalog.rehearsal()) if dry_run else catalog)
+    tally, zeros = importer.tally, dict.fromkeys(_ALWAYS_COUNTED, 0)
+    return ImportReport(
+        added=zeros | +tally.added,
+        unchanged=zeros | +tally.unchanged,
+        updated=dict(+tally.updated),
+        skipped=importer.skipped,
+        failed=importer.failed,
+        dryRun=dry_run,
+    )
+
+
+@dataclass
+class _Importer:
+    scratch: Path
+    project_slug: str | None
+    progress: Progress
+    tally: Tally = field(default_factory=Tally)
+    skipped: list[Note] = field(default_factory=list)
+    failed: list[Note] = field(default_factory=list)
+    jobs: dict[Path, _Job] = field(default_factory=dict)
+    _latest: tuple[Path, list[Found]] | None = None
+
+    def prepare(self, location: str) -> None:
+        given = Input(location)
+        with self._noting_failure(given):
+            if not location:
+                raise InvalidInputError("the path is empty")
+            if given.is_url or not Path(location).is_dir():
+                self._prepare_file(given)
+            else:
+                self._prepare_folder(given)
+
+    def _prepare_folder(self, folder: Input) -> None:
+        def unreadable(error: OSError) -> None:
+            self.failed.append(Note(input=Input(error.filename).label, reason=str(error.strerror)))
+
+        before = (len(self.jobs), len(self.failed))
+        for found in walk(Path(folder.location), unreadable):
+            with self._noting_failure(found):
+                if not found.name.lower().endswith(READABLE_SUFFIXES):
+                    raise UnrecognisedFormatError("not named as JSON, YAML or an export")
+                self._prepare_file(found)
+        if before == (len(self.jobs), len(self.failed)) and not self.jobs:
+            raise InvalidInputError("the folder holds nothing that can be imported")
+
+    def _prepare_file(self, given: Input) -> None:
+        self.progress(f"Reading {given.name}", 0, None)
+        path = given.fetch(self.scratch, self.progress)
+        if is_export(path):
+            job = _Job(given, path, -1, is_export=True, checksum=checksum_in_name(given.name))
+            self.jobs.setdefault(path.resolve(), job)
+            return
+        documents = read_documents(path, given.name)
+        if pointer := as_pointer(documents):
+            target = given.sibling(pointer.file)
+            with self._noting_failure(target):
+                path = target.fetch(self.scratch, self.progress)
+                job = _Job(target, path, -1, is_export=True, checksum=pointer.sha256)
+                self.jobs[path.resolve()] = job
+            return
+        found = find_manifests(documents)
+        self.jobs.setdefault(path.resolve(), _Job(given, path, max(map(dependency_order, found))))
+        self._latest = (path, found)
+
+    def run(self, catalog: Catalog) -> None:
+        """A file that needs a record from another is tried again once that one is in."""
+        waiting = sorted(self.jobs.values(), key=lambda job: job.order)
+        while waiting:
+            blocked: list[tuple[_Job, UnknownReferenceError]] = []
+            for done, job in enumerate(waiting):
+                self.progress(f"Importing {job.input.name}", done, len(waiting))
+                with self._noting_failure(job.input):
+                    try:
+                        self._publish(catalog, job)
+                    except UnknownReferenceError as error:
+                        blocked.append((job, error))
+            if len(blocked) == len(waiting):
+                self.failed += (Note(input=job.input.label, reason=str(e)) for job, e in blocked)
+                return
+            waiting = [job for job, _ in blocked]
+
+    def _publish(self, catalog: Catalog, job: _Job) -> None:
+        if job.is_export:
+            task, size = f"Importing {job.input.name}", job.path.stat().st_size
+            reader = ExportReader(
+                job.path,
+                checksum=job.checksum,
+                on_progress=lambda done: self.progress(task, done, size),
+            )
+            tally = publish(catalog, reader)
+            self.skipped += (
+                Note(input=job.input.label, reason=f"unknown table {name!r}: {plural(rows, 'row')}")
+                for name, rows in reader.unknown_tables.items()
+            )
+        else:
+            with catalog.read() as connection:
+                bundle = make_bundle(
+                    self._manifests(job), StoredHoldings(connection), self.project_slug
+                )
+            tally = publish(catalog, bundle)
+        self.tally.added.update(tally.added)
+        self.tally.unchanged.update(tally.unchanged)
+        self.tally.updated.update(tally.updated)
+
+    def _manifests(self, job: _Job) -> list[Found]:
+        """Read again, unless it was the last one read: a folder may not fit in memory."""
+        if self._latest is not None and self._latest[0] == job.path:
+            return self._latest[1]
+        return find_manifests(read_documents(job.path, job.input.name))
+
+    @contextmanager
+    def _noting_failure(self, given: Input) -> Iterator[None]:
+        try:
+            yield
+        except (InvalidInputError, StorageError) as error:
+            passed_over = given.in_folder and isinstance(error, UnrecognisedFormatError)
+            notes = self.skipped if passed_over else self.failed
+            notes.append(Note(input=given.label, reason=str(error)))
+        except OSError as error:
+            self.failed.append(Note(input=given.label, reason=error.strerror or str(error)))
