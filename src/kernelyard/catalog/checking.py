@@ -109,7 +109,7 @@ def _supersession_problems(connection: Connection) -> Iterator[str]:
 
 
 def _standing_problems(connection: Connection, checked: Counter[str]) -> Iterator[str]:
-    keys = dict(connection.execute(select(t.groups.c.pk, t.groups.c.key)).tuples().all())
+    keys = {row.pk: row.key for row in connection.execute(select(t.groups.c.pk, t.groups.c.key))}
     checked[t.groups.name] = len(keys)
     for outcome in standings.compute(connection, keys):
         for table, rows in outcome.rows.items():

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
@@ -70,8 +71,15 @@ def lookup(
 
 
 def insert_all(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-    if rows:
+    """Every row has the same keys."""
+    if not rows:
+        return
+    if connection.dialect.name != "sqlite":
         connection.execute(table.insert(), rows)
+        return
+    # SQLite needs no value converted, and SQLAlchemy's pass over them doubles the time.
+    statement = table.insert().compile(dialect=connection.dialect, column_keys=list(rows[0]))
+    connection.exec_driver_sql(str(statement), list(map(itemgetter(*statement.params), rows)))
 
 
 def insert_numbered(connection: Connection, table: Table, rows: Sequence[Values]) -> None:

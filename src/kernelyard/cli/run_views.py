@@ -107,8 +107,9 @@ def print_comparison(body: Comparison) -> None:
             ["difference", *map(format_quantity, (run["difference"] for run in runs), units)]
         )
     for field in body["fields"]:
-        if field["differs"]:
-            name = f"{field['field']} (must be equal)" if field["material"] else field["field"]
+        if field["differs"] or field["field"] in ("operation", "implementation"):
+            blocks = field["material"] and field["differs"]
+            name = f"{field['field']} (must be equal)" if blocks else field["field"]
             rows.append([name, *(value or UNKNOWN for value in field["values"])])
             rows += (
                 [f"  {detail['field']}", *(value or UNKNOWN for value in detail["values"])]

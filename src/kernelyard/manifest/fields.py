@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 from fractions import Fraction
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -59,6 +60,7 @@ def kebab(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:100]
 
 
+@lru_cache(maxsize=64)  # An export repeats each time several times over.
 def millisecond_instant(instant: str) -> str:
     """A spelling that sorts as text. Manifests keep their own, which is what is hashed."""
     match = _INSTANT.fullmatch(instant)

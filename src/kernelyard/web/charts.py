@@ -40,7 +40,7 @@ def spread_chart(
     def height(position: int) -> float:
         return round(6 + 88 * (position - 1) / (total - 1), 1)
 
-    places = sorted({1, (total + 1) // 2, total})
+    places = range(1, total + 1) if total <= 6 else (1, (total + 1) // 2, total)
     return SpreadChart(
         points=[Point(scale.percent(one["value"]), height(one["position"])) for one in spread],
         mark=Point(scale.percent(mark[1]), height(mark[0])) if mark else None,

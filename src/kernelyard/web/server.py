@@ -9,8 +9,8 @@ from fastapi import FastAPI
 from kernelyard.errors import KernelyardError
 
 
-def serve(app: FastAPI, host: str, port: int, on_listening: Callable[[str], None]) -> None:
-    """Port 0 takes any free one. `on_listening` gets the address."""
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes any free one."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -19,10 +19,15 @@ def serve(app: FastAPI, host: str, port: int, on_listening: Callable[[str], None
         raise KernelyardError(
             f"cannot listen on {host} port {port}: {reason}; choose another with --host or --port"
         ) from None
-    with listener:
-        # Connections inherit this. Without it, a small reply can wait 40 ms for an acknowledgement.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        shown = f"[{host}]" if family == socket.AF_INET6 else host
+    # Connections inherit this. Without it, a small reply can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(app: FastAPI, host: str, port: int, on_listening: Callable[[str], None]) -> None:
+    """`on_listening` gets the address."""
+    with listen(host, port) as listener:
+        shown = f"[{host}]" if ":" in host else host
         on_listening(f"http://{shown}:{listener.getsockname()[1]}")
         config = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False)
         uvicorn.Server(config).run([listener])

@@ -1,0 +1,65 @@
+"""The manual against the product."""
+
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+from kernelyard import limits
+from kernelyard.cli import app
+from kernelyard.sources.pointer import PUBLIC_CATALOG
+from kernelyard.web.app import create_app
+from kernelyard.workflows.importing import import_inputs
+
+ROOT = Path(__file__).parents[1]
+
+
+def manual(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_example_bundle_imports(sqlite_catalog, tmp_path):
+    [example] = re.findall(r"```yaml\n(.*?)```", manual("manifests.md"), re.DOTALL)
+    (tmp_path / "bundle.yaml").write_text(example, encoding="utf-8")
+    report = import_inputs(sqlite_catalog, [tmp_path / "bundle.yaml"])
+    assert (report["added"]["runs"], report["failed"]) == (1, [])
+
+
+def test_every_command_and_option_is_documented():
+    commands = typer.main.get_command(app).commands
+    options = {one for command in commands.values() for p in command.params for one in p.opts}
+    names = [*commands, *(one for one in options if one.startswith("--"))]
+    assert [name for name in names if f"`{name}" not in manual("commands.md")] == []
+
+
+def test_every_route_is_documented(sqlite_catalog):
+    def general(text):
+        return re.sub(r"\{[^}]*\}", "{}", text)
+
+    routes = [
+        f"`{method.upper()} {general(path).removeprefix('/api/v1')}`"
+        for path, methods in create_app(sqlite_catalog).openapi()["paths"].items()
+        for method in methods
+    ]
+    assert [route for route in routes if route not in general(manual("api.md"))] == []
+
+
+def test_the_stated_size_limits_are_the_real_ones():
+    for name in vars(limits):
+        if name.endswith("_BYTES"):
+            assert limits.describe_size(getattr(limits, name)) in manual("importing.md") + manual(
+                "api.md"
+            )
+
+
+def test_the_readme_imports_the_public_catalog():
+    assert f"kernelyard import {PUBLIC_CATALOG}" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,31 @@
+from types import SimpleNamespace
+
+import pytest
+
+from kernelyard.catalog.database import Catalog
+from tests.support.serving import client_of
+from tests.support.showcase import fill
+
+
+def served(location):
+    with Catalog.open(location) as catalog:
+        ids = fill(catalog)
+        with client_of(catalog) as client:
+            yield SimpleNamespace(client=client, ids=ids, catalog=catalog)
+
+
+@pytest.fixture(scope="session")
+def api(new_location):
+    """The showcase, on each database."""
+    yield from served(new_location())
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    yield from served(tmp_path_factory.mktemp("site") / "catalog.db")
+
+
+@pytest.fixture(scope="session")
+def real_site(real_catalog):
+    with client_of(real_catalog) as client:
+        yield client

@@ -1,0 +1,174 @@
+import copy
+import json
+
+import pytest
+import zstandard
+
+from kernelyard.catalog.checking import check
+from kernelyard.catalog.database import Catalog
+from kernelyard.catalog.publishing import publish
+from kernelyard.catalog.queries.run_detail import run_detail
+from kernelyard.errors import InvalidInputError, StorageError
+from kernelyard.manifest.bundle import ArtifactEntry
+from kernelyard.sources import catalog_export
+from kernelyard.workflows.exporting import export_catalog
+from kernelyard.workflows.importing import import_inputs
+from tests.support import builders as make
+from tests.support.exports import as_text, lines_of, read_lines, rows_of, write_lines
+from tests.support.showcase import fill
+
+OTHER_ID = "01a006c1-dd5d-76cf-9e44-f49eb6d945d0"
+WRONG = "sha256:" + "0" * 64
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """The lines of an export with something in every table."""
+    serving = tmp_path_factory.mktemp("serving") / "serving.json"
+    manifests = [*make.serving_manifests(), make.protocol("unused")]
+    serving.write_text(json.dumps([make.document(one) for one in manifests]))
+    with Catalog.temporary() as catalog:
+        fill(catalog)
+        import_inputs(catalog, [serving])
+        lab = make.Lab()
+        twice = [
+            {"metric": "power", "unit": "w", "statistic": "mean", "value": n} for n in (1, 2, 3)
+        ]
+        lab.run(1e9, measurements=twice, state={"reproduced": True, "replications": 2})
+        lab.run(2e9, state={"published": False})
+        lab.bundle.artifacts.append(
+            ArtifactEntry(
+                digest=WRONG,
+                kind="log",
+                media_type="text/plain",
+                size_bytes=1,
+                storage="inline",
+                uri=None,
+                license=None,
+            )
+        )
+        publish(catalog, lab.bundle)
+        lab.bundle.runs[0].id = OTHER_ID
+        publish(catalog, lab.bundle)
+        return lines_of(catalog)
+
+
+@pytest.fixture
+def lines(exported):
+    return copy.deepcopy(exported)
+
+
+@pytest.fixture(autouse=True)
+def _small_bundles(monkeypatch):
+    monkeypatch.setattr(catalog_export, "_BUNDLE_BYTES", 20_000)
+
+
+def test_export_then_import_loses_nothing(catalog, tmp_path, lines):
+    assert len({line["table"] for line in lines}) == 21
+    report = import_inputs(catalog, [write_lines(tmp_path / "in.zst", lines)])
+    assert (report["failed"], report["skipped"]) == ([], [])
+    export_catalog(catalog, tmp_path / "out.jsonl.zst", private=True)
+    ours, theirs = as_text(read_lines(tmp_path / "out.jsonl.zst")), as_text(lines)
+    if catalog.path is None:  # Outside manifests, PostgreSQL holds U+FFFD for a NUL.
+        ours, theirs = (text.replace("\\u0000", "\\ufffd") for text in (ours, theirs))
+    assert ours.splitlines() == theirs.splitlines()
+    with catalog.read() as connection:
+        assert check(connection).problems == []
+        assert run_detail(connection, OTHER_ID)["evidence"] == "replicated"
+    assert not any(import_inputs(catalog, [tmp_path / "out.jsonl.zst"])["added"].values())
+
+
+def test_the_public_export_leaves_out_unpublished_runs(sqlite_catalog, tmp_path, lines):
+    import_inputs(sqlite_catalog, [write_lines(tmp_path / "in.zst", lines)])
+    [hidden] = [row["id"] for row in rows_of(lines, "benchmark_runs") if row["publishedAt"] is None]
+    assert hidden not in as_text(lines_of(sqlite_catalog, private=False))
+
+
+def test_a_plain_export_saved_on_windows(sqlite_catalog, tmp_path, lines):
+    (tmp_path / "in.txt").write_bytes(as_text(lines).replace("\n", "\r\n").encode("utf-16"))
+    import_inputs(sqlite_catalog, [tmp_path / "in.txt"])
+    assert lines_of(sqlite_catalog) == lines
+
+
+def test_derived_columns_are_recomputed_not_trusted(sqlite_catalog, tmp_path, lines, exported):
+    for row in rows_of(lines, "benchmark_runs"):
+        row.update(primaryValue=1, status="passed", hasRawEvidence=True, hardwareModel="X", novel=1)
+    for row in rows_of(lines, "measurements"):
+        row["value"] = 1
+    import_inputs(sqlite_catalog, [write_lines(tmp_path / "in.zst", lines)])
+    assert lines_of(sqlite_catalog) == exported
+
+
+def test_unknown_tables_are_reported(sqlite_catalog, tmp_path, lines):
+    lines[1:1] = [{"table": "claims", "row": {}}] * 2
+    report = import_inputs(sqlite_catalog, [write_lines(tmp_path / "in.zst", lines)])
+    assert [note["reason"] for note in report["skipped"]] == ["unknown table 'claims': 2 rows"]
+    assert report["added"]["runs"] > 80
+
+
+def refusal(catalog, path):
+    before = lines_of(catalog)
+    report = import_inputs(catalog, [path])
+    assert lines_of(catalog) == before
+    assert not any(report["added"].values())
+    return report["failed"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "value", "message"),
+    [
+        ("operations", "semanticDigest", WRONG, "the digest does not match"),
+        ("workloads", "workloadDigest", WRONG, "the digest does not match"),
+        ("implementations", "implementationDigest", WRONG, "the digest does not match"),
+        ("benchmark_runs", "runDigest", WRONG, "the digest does not match"),
+        ("benchmark_runs", "comparisonKey", WRONG, "its manifests give"),
+        ("benchmark_runs", "sourceId", OTHER_ID, "no earlier row of sources"),
+        ("benchmark_runs", "id", "../x", "expected a lowercase UUID"),
+        ("benchmark_runs", "manifest", None, "manifest.run"),
+        ("record_events", "comparisonKey", WRONG, "but its run has"),
+        ("serving_runs", "cohortKey", WRONG, "its manifests give"),
+        ("kernelyard_format", "version", 99, "a newer Kernelyard"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_stored(
+    sqlite_catalog, tmp_path, lines, table, column, value, message
+):
+    number = max(n for n, line in enumerate(lines, 1) if line["table"] == table)
+    lines[number - 1]["row"][column] = value
+    reason = refusal(sqlite_catalog, write_lines(tmp_path / "in.zst", lines))
+    assert reason.startswith(f"line {number} ({table}): ")
+    assert message in reason
+
+
+def test_damaged_files_leave_the_catalog_as_it_was(sqlite_catalog, tmp_path, lines):
+    text = as_text(lines).encode()
+    whole = zstandard.ZstdCompressor(write_checksum=True).compress(text)
+    for name, content, message in (
+        ("cut.zst", whole[:-5], "cut short"),
+        ("flipped.zst", whole[:-1] + bytes([whole[-1] ^ 1]), "corrupt"),
+        ("cut.jsonl", as_text(lines[:-3]).encode(), "cut short"),
+        ("torn.jsonl", text[:-9], "is corrupt: invalid JSON"),
+        ("other.zst", zstandard.compress(b"Dear diary"), "not a catalog export"),
+        ("empty.zst", zstandard.compress(b""), "none of the tables"),
+        ("catalog-2026-08-16-00000000.jsonl.zst", whole, "its name or pointer says 00000000"),
+    ):
+        (tmp_path / name).write_bytes(content)
+        assert message in refusal(sqlite_catalog, tmp_path / name), name
+
+
+def test_an_export_never_replaces_a_database(sqlite_catalog, tmp_path):
+    with pytest.raises(InvalidInputError, match="is a database"):
+        export_catalog(sqlite_catalog, sqlite_catalog.path)
+    with pytest.raises(StorageError, match="No such file"):
+        export_catalog(sqlite_catalog, tmp_path / "missing/out.zst")
+
+
+def test_an_interrupted_export_keeps_the_earlier_file(sqlite_catalog, tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/backup.zst").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        export_catalog(sqlite_catalog, tmp_path / "out/backup.zst", progress=interrupt)
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
