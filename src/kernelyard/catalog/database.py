@@ -199,6 +199,7 @@ def _sqlite_engine(path: Path, create: bool) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        connection.execute("PRAGMA page_size = 16384")  # For a new file. Manifests are long rows.
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute(f"PRAGMA journal_size_limit = {_SQLITE_KEPT_LOG_BYTES}")
 

@@ -1,7 +1,8 @@
-"""Reading and writing many rows at once, within the databases' limits on parameters."""
+"""Reading and writing many rows at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -9,12 +10,12 @@ from typing import Any, TypeVar
 import orjson
 from sqlalchemy import Column, Connection, Row, Select, Table, func, select
 
+from kernelyard.catalog.membership import among
+
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
 AnySelect = Select[*tuple[Any, ...]]
 Values = dict[str, Any]
-
-_KEYS_PER_QUERY = 900
 
 
 def now() -> str:
@@ -47,7 +48,7 @@ def from_json(text: str | None) -> Any:
     return None if text is None else orjson.loads(text)
 
 
-def batches(items: Iterable[T], size: int = _KEYS_PER_QUERY) -> Iterator[list[T]]:
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
@@ -57,17 +58,25 @@ def matching(
     connection: Connection, query: AnySelect, column: Column[Any], keys: Iterable[Any]
 ) -> Iterator[AnyRow]:
     """The rows of `query` whose `column` is one of `keys`."""
-    for batch in batches(dict.fromkeys(keys)):
-        yield from connection.execute(query.where(column.in_(batch))).all()
+    if wanted := list(dict.fromkeys(keys)):
+        yield from connection.execute(query.where(among(column, "keys")), {"keys": wanted}).all()
 
 
 def lookup(
     connection: Connection, column: Column[Any], keys: Iterable[Any], *others: str
 ) -> dict[Any, AnyRow]:
     """Key to row, with its `pk` and the columns named in `others`."""
-    table = column.table
-    query = select(column, table.c.pk, *(table.c[name] for name in others))
-    return {row[0]: row for row in matching(connection, query, column, keys)}
+    wanted = list(dict.fromkeys(keys))
+    rows = (
+        connection.execute(_lookup_query(column, others), {"keys": wanted}).all() if wanted else ()
+    )
+    return {row[0]: row for row in rows}
+
+
+@cache
+def _lookup_query(column: Column[Any], others: tuple[str, ...]) -> AnySelect:
+    table = column.table.c
+    return select(column, table.pk, *(table[name] for name in others)).where(among(column, "keys"))
 
 
 def insert_all(connection: Connection, table: Table, rows: Sequence[Values]) -> None:

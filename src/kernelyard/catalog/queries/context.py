@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.joins import Link, linked
+from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.shapes import Device, Figure, Ref
-from kernelyard.catalog.rows import AnyRow, batches, stored_spec
+from kernelyard.catalog.rows import AnyRow, stored_spec
 from kernelyard.catalog.standings import is_descending
 from kernelyard.describe import caveats, facts
 from kernelyard.describe.quantities import plain_number
@@ -31,8 +32,7 @@ GROUPS = linked(
     Link("protocol", t.protocols, "manifest"),
     Link("environment", t.environments, "manifest"),
 )
-_ONE_GROUP = GROUPS.where(t.groups.c.pk == bindparam("pk"))
-_SOME_GROUPS = GROUPS.where(t.groups.c.pk.in_(bindparam("pks", expanding=True)))
+_SOME_GROUPS = GROUPS.where(among(t.groups.c.pk, "pks"))
 
 
 class Setting(NamedTuple):
@@ -97,11 +97,6 @@ class Group:
 
 
 def load_groups(connection: Connection, pks: Iterable[int]) -> dict[int, Group]:
-    groups: dict[int, Group] = {}
-    for batch in batches(set(pks)):
-        if len(batch) == 1:
-            rows = connection.execute(_ONE_GROUP, {"pk": batch[0]})
-        else:
-            rows = connection.execute(_SOME_GROUPS, {"pks": batch})
-        groups.update((row.pk, Group(row)) for row in rows.all())
-    return groups
+    wanted = list(set(pks))
+    rows = connection.execute(_SOME_GROUPS, {"pks": wanted}).all() if wanted else ()
+    return {row.pk: Group(row) for row in rows}

@@ -7,9 +7,10 @@ from sqlalchemy import Connection, FromClause, bindparam, select
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.joins import Link, linked
+from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.context import Group, load_groups
 from kernelyard.catalog.queries.shapes import InstallRecipe, License, Ref, ResultRow
-from kernelyard.catalog.rows import AnyRow, AnySelect, batches
+from kernelyard.catalog.rows import AnyRow, AnySelect
 from kernelyard.catalog.standings import POLICY_COLUMNS, evidence_of, reasons_of
 from kernelyard.describe import caveats
 from kernelyard.policy.eligibility import is_stale
@@ -41,16 +42,14 @@ RUNS = _select_runs(t.runs.outerjoin(t.standings, _STANDING))
 PLACED_RUNS = _select_runs(t.standings.outerjoin(t.runs, _STANDING))
 """The same columns, for a query that starts from a group's standings."""
 
-_SOME_RUNS = RUNS.where(t.runs.c.pk.in_(bindparam("pks", expanding=True)))
+_SOME_RUNS = RUNS.where(among(t.runs.c.pk, "pks"))
 _OPERATION_NAME = select(t.operations.c.name).where(t.operations.c.pk == bindparam("pk"))
 
 
 def load_runs(connection: Connection, pks: Iterable[int]) -> dict[int, AnyRow]:
-    return {
-        run.pk: run
-        for batch in batches(set(pks))
-        for run in connection.execute(_SOME_RUNS, {"pks": batch}).all()
-    }
+    wanted = list(set(pks))
+    runs = connection.execute(_SOME_RUNS, {"pks": wanted}).all() if wanted else ()
+    return {run.pk: run for run in runs}
 
 
 def result_rows(
