@@ -9,7 +9,7 @@ MANIFEST_BYTES = MIB
 YAML_BYTES = MIB
 """One YAML file, as UTF-8. YAML parses a hundred times slower than JSON."""
 
-JSON_BYTES = 32 * MIB
+JSON_BYTES = 8 * MIB
 """One JSON file, which is held in memory whole. Exports are streamed instead."""
 
 NESTING_DEPTH = 32
@@ -41,6 +41,8 @@ REQUEST_BYTES = 64 * 1024
 PAGE_ROWS = 50
 MAX_PAGE_ROWS = 200
 MAX_COMPARED_RUNS = 8
+MAX_BATCH_REQUESTS = 20
+QUERY_CHARACTERS = 500
 
 
 def describe_size(size: int) -> str:

@@ -12,6 +12,7 @@ from tests.support import builders as make
 from tests.support.exports import lines_of, rows_of
 
 OTHER_ID = "01a006c1-dd5d-76cf-9e44-f49eb6d945d0"
+THIRD_ID = OTHER_ID[:-1] + "1"
 RETRACTED = {"retracted_at": "2026-04-01T00:00:00.000Z", "retraction": {"reason": "Bad clock"}}
 
 
@@ -86,7 +87,7 @@ def test_a_missing_reference_says_what_to_import_and_stores_nothing(catalog, lab
         ({"environmentDigest": make.environment("X").digest}, "environmentDigest: the run says"),
         ({"state": {"stated_key": make.CASE.digest}}, "comparisonKey: the file says"),
         ({"state": {"id": OTHER_ID}}, "already names a different record"),
-        ({"state": {"supersedes_id": OTHER_ID[:-1] + "1"}}, "unknown superseded run"),
+        ({"state": {"id": THIRD_ID, "supersedes_id": THIRD_ID}}, "would replace itself"),
     ],
 )
 def test_a_bad_run_takes_its_whole_publication_with_it(catalog, lab, options, message):
@@ -171,3 +172,34 @@ def test_a_rehearsal_sees_its_own_writes_and_keeps_none(catalog, lab):
         publish(rehearsal, lab.bundle)
         assert detail(rehearsal, run)["cohort"]["rank"] == 1
     assert lines_of(catalog) == before
+
+
+def test_a_supersession_takes_effect_when_the_replaced_run_arrives(catalog, lab):
+    lab.run(150, state={"supersedes_id": OTHER_ID})
+    publish(catalog, lab.bundle)
+    old = lab.run(100, state={"id": OTHER_ID})
+    publish(catalog, lab.bundle)
+    assert detail(catalog, old)["cohort"]["ineligibleReasons"] == ["SUPERSEDED"]
+
+
+def test_runs_cannot_replace_each_other_in_a_ring(catalog, lab):
+    lab.run(100, state={"id": OTHER_ID, "supersedes_id": THIRD_ID})
+    publish(catalog, lab.bundle)
+    lab.run(200, state={"id": THIRD_ID, "supersedes_id": OTHER_ID})
+    with pytest.raises(InvalidInputError, match="would replace itself"):
+        publish(catalog, lab.bundle)
+
+
+def test_another_project_under_a_known_slug_earns_a_warning(catalog, lab):
+    lab.run(100)
+    assert publish(catalog, lab.bundle).warnings == []
+    lab.bundle.projects[0].manifest = make.project(repository="https://git.example/other")
+    [warning] = publish(catalog, lab.bundle).warnings
+    assert warning.startswith("the project 'acme' is already 'Acme', with other details")
+
+
+def test_doubtful_runs_carry_a_caveat(catalog, lab):
+    instant, claimed = lab.run(0), lab.run(5, sourceNative={"source": "sol-execbench"})
+    publish(catalog, lab.bundle)
+    assert "a time of zero or less" in detail(catalog, instant)["caveats"][0]
+    assert "was not imported from there. No open licence" in detail(catalog, claimed)["caveats"][0]

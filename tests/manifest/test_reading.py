@@ -103,7 +103,7 @@ def test_an_older_encoding_is_not_guessed():
 def test_an_oversized_file_is_refused(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(limits.GIB)
-    with pytest.raises(InvalidInputError, match="32 MiB for JSON"):
+    with pytest.raises(InvalidInputError, match="8 MiB for JSON"):
         read_documents(tmp_path / "huge.json")
 
 

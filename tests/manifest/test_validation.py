@@ -49,7 +49,7 @@ def changed(manifest, path, value):
         (RUN, "spec.timing.samples", True, "expected a whole number, got true"),
         (RUN, "spec.timing.samples", 0, "expected 1 or more, got 0"),
         (RUN, "spec.timing.samples", 2**53, "expected 9007199254740991 or less"),
-        (RUN, "spec.timing", None, "got null (leave an optional field out instead)"),
+        (RUN, "spec.timing", None, "got null (if the field is optional, leave it out)"),
         (RUN, "spec.timing.sample", 3, "unknown field (did you mean samples?)"),
         (RUN, "spec.status", ABSENT, "required, but missing"),
         (RUN, "spec.status", "ok", "expected 'passed', 'incorrect_shape'"),
@@ -161,3 +161,17 @@ def test_every_field_matches_the_published_json_schemas(shared):
     for theirs in published:
         ours = kinds.KINDS[theirs["title"]].json_schema()
         assert set(rules(ours, ours)) == set(rules(theirs, theirs)), theirs["title"]
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("metadata.authors", [1] * 100_000),
+        ("metadata.labels", dict.fromkeys(map(str, range(50_000)), "")),
+    ],
+    ids=["list", "mapping"],
+)
+def test_validation_stops_at_the_first_bad_item(path, value):
+    with pytest.raises(InvalidInputError) as caught:
+        kinds.validate_manifest(changed(RUN, path, value))
+    assert str(caught.value).count(path) == 1

@@ -35,7 +35,7 @@ def exported(tmp_path_factory):
             {"metric": "power", "unit": "w", "statistic": "mean", "value": n} for n in (1, 2, 3)
         ]
         lab.run(1e9, measurements=twice, state={"reproduced": True, "replications": 2})
-        lab.run(2e9, state={"published": False})
+        lab.run(3e9, state={"supersedes_id": lab.run(2e9, state={"published": False})})
         lab.bundle.artifacts.append(
             ArtifactEntry(
                 digest=WRONG,
@@ -81,7 +81,20 @@ def test_export_then_import_loses_nothing(catalog, tmp_path, lines):
 def test_the_public_export_leaves_out_unpublished_runs(sqlite_catalog, tmp_path, lines):
     import_inputs(sqlite_catalog, [write_lines(tmp_path / "in.zst", lines)])
     [hidden] = [row["id"] for row in rows_of(lines, "benchmark_runs") if row["publishedAt"] is None]
-    assert hidden not in as_text(lines_of(sqlite_catalog, private=False))
+    public = lines_of(sqlite_catalog, private=False)
+    assert hidden not in as_text(public)
+    with Catalog.temporary() as other:
+        assert import_inputs(other, [write_lines(tmp_path / "public.zst", public)])["failed"] == []
+
+
+def test_newer_columns_and_other_spellings_of_a_time_are_kept(sqlite_catalog, tmp_path, lines):
+    rows_of(lines, "projects")[-1].update(kind="vendor", createdAt="2026-08-15 04:02:57.44+02:00")
+    rows_of(lines, "implementations")[-1]["role"] = "baseline"
+    import_inputs(sqlite_catalog, [write_lines(tmp_path / "in.zst", lines)])
+    ours = lines_of(sqlite_catalog)
+    project = rows_of(ours, "projects")[-1]
+    assert (project["kind"], project["createdAt"]) == ("vendor", "2026-08-15T02:02:57.440Z")
+    assert rows_of(ours, "implementations")[-1]["role"] == "baseline"
 
 
 def test_a_plain_export_saved_on_windows(sqlite_catalog, tmp_path, lines):
@@ -148,12 +161,16 @@ def test_damaged_files_leave_the_catalog_as_it_was(sqlite_catalog, tmp_path, lin
         ("flipped.zst", whole[:-1] + bytes([whole[-1] ^ 1]), "corrupt"),
         ("cut.jsonl", as_text(lines[:-3]).encode(), "cut short"),
         ("torn.jsonl", text[:-9], "is corrupt: invalid JSON"),
+        ("headless.zst", whole[4:], "does not begin as Zstandard"),
+        ("stub.jsonl", text[:30], "line 1 is corrupt"),
         ("other.zst", zstandard.compress(b"Dear diary"), "not a catalog export"),
         ("empty.zst", zstandard.compress(b""), "none of the tables"),
         ("catalog-2026-08-16-00000000.jsonl.zst", whole, "its name or pointer says 00000000"),
     ):
-        (tmp_path / name).write_bytes(content)
-        assert message in refusal(sqlite_catalog, tmp_path / name), name
+        folder = tmp_path / f"with-{name}"
+        folder.mkdir()
+        (folder / name).write_bytes(content)
+        assert message in refusal(sqlite_catalog, folder), name
 
 
 def test_an_export_never_replaces_a_database(sqlite_catalog, tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, select
 
-from kernelyard.catalog import derived, standings
+from kernelyard.catalog import coverage, derived, standings
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.joins import Link, with_links
 from kernelyard.catalog.rows import AnyRow, AnySelect, Values, matching, stored_spec, stream
@@ -66,7 +66,11 @@ def _problems(
             checked[table.name] += len(part)
             on_progress(checked[t.runs.name])
     yield from _supersession_problems(connection)
-    yield from _standing_problems(connection, checked)
+    try:
+        yield from _standing_problems(connection, checked)
+        yield from _coverage_problems(connection)
+    except (LookupError, TypeError, ValueError) as error:
+        yield f"the rankings cannot be recomputed from these rows: {error!r}"
 
 
 def _differences(row: AnyRow, expectation: Expectation) -> Iterator[str]:
@@ -100,8 +104,13 @@ def _label_problems(connection: Connection, runs: Sequence[AnyRow]) -> Iterator[
 
 def _supersession_problems(connection: Connection) -> Iterator[str]:
     runs = t.runs.c
-    pointing = select(runs.supersedes_id).where(
-        runs.supersedes_id.is_not(None), runs.published_at.is_not(None)
+    successors = t.runs.alias("successors").c
+    pointing = select(runs.id).where(
+        runs.id.in_(
+            select(successors.supersedes_id).where(
+                successors.supersedes_id.is_not(None), successors.published_at.is_not(None)
+            )
+        )
     )
     marked = select(runs.id).where(runs.superseded_by_pk.is_not(None))
     for run_id in sorted(set(connection.scalars(pointing)) ^ set(connection.scalars(marked))):
@@ -113,13 +122,28 @@ def _standing_problems(connection: Connection, checked: Counter[str]) -> Iterato
     checked[t.groups.name] = len(keys)
     for outcome in standings.compute(connection, keys):
         for table, rows in outcome.rows.items():
-            expected = {tuple(row[column.name] for column in table.c) for row in rows}
-            stored = matching(connection, select(table), table.c.group_pk, outcome.group_pks)
-            place = table.c.keys().index("group_pk")
-            for pk in sorted({row[place] for row in expected ^ {tuple(row) for row in stored}}):
+            for pk in _differing(connection, table, "group_pk", outcome.group_pks, rows):
                 yield f"group {keys[pk]}: {table.name} differs from what its runs give"
         for event in standings.missing_events(connection, outcome):
             yield f"group {keys[event['group_pk']]}: the record of {event['at']} has no event"
+
+
+def _coverage_problems(connection: Connection) -> Iterator[str]:
+    slugs = {row.pk: row.slug for row in connection.execute(select(*t.operations.c["pk", "slug"]))}
+    for pks, outcome in coverage.compute(connection, slugs):
+        for table, rows in outcome.items():
+            for pk in _differing(connection, table, "operation_pk", pks, rows):
+                yield f"operation {slugs[pk]}: {table.name} differs from what its groups give"
+
+
+def _differing(
+    connection: Connection, table: Table, owner: str, pks: list[int], expected: list[Values]
+) -> list[int]:
+    """The owners whose rows of a derived table are not the expected ones."""
+    names = [owner, *(one.name for one in table.c if one.name not in (owner, "revision"))]
+    stored = matching(connection, select(*table.c[tuple(names)]), table.c[owner], pks)
+    wanted = {tuple(row[name] for name in names) for row in expected}
+    return sorted({row[0] for row in wanted ^ {tuple(row) for row in stored}})
 
 
 def _nothing_more(manifest: Manifest[Any], row: AnyRow) -> Values:
@@ -136,17 +160,18 @@ def _workload(manifest: Manifest[Any], row: AnyRow) -> Values:
 
 
 def _implementation(manifest: Manifest[Any], row: AnyRow) -> Values:
-    columns = derived.implementation_columns(manifest)
+    columns = derived.implementation_columns(manifest.spec)
     return {**columns, "operation_digest": manifest.spec["operation"]["specDigest"]}
 
 
 def _run(manifest: Manifest[Any], row: AnyRow) -> Values:
     spec = manifest.spec
     primary = primary_of(spec)
-    product = _shared_spec(row.environment_manifest)["hardware"]["product"]
+    environment = _shared_spec(row.environment_manifest)
+    group = derived.group_columns(spec, primary, environment, row.workload_correctness_key)
     return {
         **derived.run_columns(spec, primary),
-        **{f"group_{name}": value for name, value in derived.group_columns(primary).items()},
+        **{f"group_{name}": value for name, value in group.items()},
         **{
             f"{part}_digest": spec[f"{part}Digest"]
             for part in ("implementation", "workload", "protocol", "environment")
@@ -157,8 +182,7 @@ def _run(manifest: Manifest[Any], row: AnyRow) -> Values:
             operation_digest=row.operation_digest,
             correctness=row.workload_correctness_key,
         ),
-        "group_hardware": product,
-        "hardware": product,
+        "hardware": group["hardware"],
         "operation_pk": row.group_operation_pk,
         "group_operation_pk": row.workload_operation_pk,
         "source_available": row.implementation_source_available,
@@ -186,7 +210,7 @@ _RUNS = with_links(
     Link("implementation", t.implementations, "digest", "source_available"),
     Link("protocol", t.protocols, "digest"),
     Link("environment", t.environments, "digest", "manifest"),
-    Link("group", t.groups, "key", "metric", "statistic", "unit", "hardware", "operation_pk"),
+    Link("group", t.groups, *(column.name for column in t.groups.c if column.name != "pk")),
     Link("workload", t.workloads, "digest", "correctness_key", "operation_pk", via=t.groups),
 )
 _SERVING_RUNS = with_links(

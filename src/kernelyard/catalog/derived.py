@@ -1,15 +1,16 @@
 """The columns that follow from a manifest. Publishing writes them, and `check` compares them."""
 
 from kernelyard.catalog.rows import Values
-from kernelyard.describe.software import install_command, revision_label
+from kernelyard.catalog.traits import WorkloadTraits
+from kernelyard.describe.software import install_command, major_version, revision_label
 from kernelyard.describe.workloads import workload_label
+from kernelyard.manifest.canonical import canonical_json, digest_json
 from kernelyard.manifest.fields import millisecond_instant
-from kernelyard.manifest.kinds import Manifest
-from kernelyard.manifest.run_specs import RunSpec
+from kernelyard.manifest.run_specs import EnvironmentSpec, RunSpec
 from kernelyard.manifest.serving_specs import ServingRunSpec
 from kernelyard.manifest.software_specs import ImplementationSpec
 from kernelyard.manifest.work_specs import OperationSpec, WorkloadSpec
-from kernelyard.policy.comparison import correctness_key
+from kernelyard.policy.comparison import correctness_key, metric_key
 from kernelyard.policy.evidence import concluded_license, has_raw_evidence, has_source
 from kernelyard.policy.primary import Primary
 
@@ -22,17 +23,16 @@ def workload_columns(workload: WorkloadSpec, operation: OperationSpec) -> Values
     return {
         "label": workload_label(workload, operation),
         "correctness_key": correctness_key(workload),
+        "traits": canonical_json(list(WorkloadTraits.of(workload, operation))).decode(),
     }
 
 
-def implementation_columns(manifest: Manifest[ImplementationSpec]) -> Values:
-    spec = manifest.spec
+def implementation_columns(spec: ImplementationSpec) -> Values:
     variants = spec.get("buildVariants")
     return {
         "revision": revision_label(spec),
         "language": spec["callable"]["language"],
         "framework": spec["callable"].get("interface"),
-        "role": manifest.metadata.get("labels", {}).get("role"),
         "source_available": has_source(spec),
         "source_digest": spec["source"]["contentDigest"] if "source" in spec else None,
         "install_kind": variants[0]["install"]["kind"] if variants else None,
@@ -42,8 +42,15 @@ def implementation_columns(manifest: Manifest[ImplementationSpec]) -> Values:
     }
 
 
-def group_columns(primary: Primary | None) -> Values:
+def group_columns(
+    run: RunSpec, primary: Primary | None, environment: EnvironmentSpec, correctness: str
+) -> Values:
+    setting = [run["protocolDigest"], run["environmentDigest"], correctness, metric_key(primary)]
     return {
+        "hardware": environment["hardware"]["product"],
+        "architecture": environment["hardware"]["architecture"],
+        "cuda_major": major_version(environment["software"].get("cudaToolkit")),
+        "setting_key": digest_json(setting)[-24:],
         "metric": primary and primary.metric,
         "statistic": primary and primary.statistic,
         "unit": primary and primary.unit,

@@ -20,17 +20,40 @@ def run_count(connection: Connection) -> int:
     return connection.scalar(select(func.count()).select_from(t.runs)) or 0
 
 
+def fingerprint(connection: Connection) -> tuple[int, ...]:
+    """Changes whenever the export would. Rows are only added, and a run's state has a revision."""
+    numbered = [func.max(table.c.pk) for table in t.metadata.sorted_tables if "pk" in table.c]
+    serving = t.serving_runs.c
+    counted = [
+        *(func.count(serving[name]) for name in ("published_at", "retracted_at", "supersedes_id")),
+        func.count(t.id_aliases.c.alias),
+        func.count(t.record_events.c.cause),
+        func.max(t.operation_summaries.c.revision),
+    ]
+    return tuple(connection.scalar(select(one)) or 0 for one in (*numbered, *counted))
+
+
 def dump(connection: Connection, *, private: bool = False) -> Iterator[ExportRow]:
     """Unpublished runs, and the rows that name them, come only with `private`."""
 
     def visible(runs: Table) -> ColumnElement[bool]:
         return true() if private else runs.c.published_at.is_not(None)
 
+    withheld = {
+        run_id
+        for runs in (() if private else (t.runs, t.serving_runs))
+        for run_id in connection.scalars(select(runs.c.id).where(~visible(runs)))
+    }
+
     def table(
         name: str, query: AnySelect, columns: Callable[[AnyRow], Values]
     ) -> Iterator[ExportRow]:
         for part in stream(connection, query):
-            yield from ((name, columns(row)) for row in part)
+            for values in map(columns, part):
+                for link in ("supersedesId", "previousRunId") if withheld else ():
+                    if values.get(link) in withheld:
+                        values[link] = None
+                yield name, values
 
     yield "kernelyard_format", {"version": EXPORT_FORMAT_VERSION, "private": private}
     yield from table("sources", with_links(t.sources), shape.source)

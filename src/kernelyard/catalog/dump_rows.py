@@ -1,6 +1,5 @@
 """Each table of an export: the query that reads it, and its columns as KernelIndex names them."""
 
-import re
 from functools import lru_cache
 
 import orjson
@@ -11,6 +10,7 @@ from kernelyard.catalog.joins import Link, with_links
 from kernelyard.catalog.rows import AnyRow, AnySelect, Values, from_json, stored_spec
 from kernelyard.describe.facts import environment_summary
 from kernelyard.describe.quantities import plain_number
+from kernelyard.describe.software import major_version
 from kernelyard.describe.workloads import shape_summary, tensor_layout
 from kernelyard.manifest.kinds import API_VERSION
 from kernelyard.policy.comparison import serving_metric_set_key, serving_protocol_key
@@ -96,11 +96,6 @@ def _state(row: AnyRow) -> Values:
     }
 
 
-def _major(version: str | None) -> int | None:
-    match = re.match(r"[0-9]{1,9}", version or "")
-    return int(match[0]) if match else None
-
-
 def _number(value: float | None) -> float | None:
     return None if value is None else plain_number(value)
 
@@ -120,6 +115,7 @@ def project(row: AnyRow) -> Values:
         "slug": row.slug,
         "name": row.name,
         "normalizedName": row.name.lower(),
+        **({"kind": row.kind} if row.kind else {}),
         "canonicalUrl": row.canonical_url,
         "licenseExpression": row.license,
         **context(row),
@@ -164,6 +160,7 @@ def implementation(row: AnyRow) -> Values:
         "sourceAvailable": row.source_available,
         "installable": row.install_kind is not None,
         "title": row.name,
+        **({"role": row.role} if row.role else {}),
         "installKind": row.install_kind,
         "installCommand": row.install_command,
         "licenseDeclared": row.license_declared,
@@ -183,8 +180,8 @@ def run(row: AnyRow) -> Values:
         "hardwareVendor": hardware["vendor"],
         "hardwareModel": hardware["product"],
         "hardwareArchitecture": hardware["architecture"],
-        "driverMajor": _major(software.get("driver")),
-        "cudaMajor": _major(software.get("cudaToolkit")),
+        "driverMajor": major_version(software.get("driver")),
+        "cudaMajor": major_version(software.get("cudaToolkit")),
         "protocolKey": row.protocol_digest,
         "environmentKey": row.environment_digest,
         "correctnessKey": row.workload_correctness_key,

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    text,
 )
 
 metadata = MetaData(
@@ -32,8 +33,8 @@ metadata = MetaData(
 )
 
 
-def without_nul(text: str) -> str:
-    return text.replace("\0", "\ufffd")
+def without_nul(value: str) -> str:
+    return value.replace("\0", "\ufffd")
 
 
 class _PostgresText(TypeDecorator[str]):
@@ -70,6 +71,11 @@ def _pk() -> Column[int]:
     return Column("pk", Integer, primary_key=True, autoincrement=False)
 
 
+def _index_where_set(column: str) -> Index:
+    condition = text(f"{column} IS NOT NULL")
+    return Index(None, column, sqlite_where=condition, postgresql_where=condition)
+
+
 def _identified(name: str, *columns: Any) -> Table:
     return Table(name, metadata, _pk(), _text("id", unique=True), _text("created_at"), *columns)
 
@@ -104,6 +110,7 @@ projects = _identified(
     "projects",
     _text("slug", unique=True),
     _text("name"),
+    _text("kind", nullable=True),
     _text("canonical_url", nullable=True),
     _text("license", nullable=True),
     _text("digest"),
@@ -117,6 +124,7 @@ operations = _addressed(
     _text("family"),
     _text("tags"),
     _text("supersedes_id", nullable=True),
+    _index_where_set("supersedes_id"),
 )
 
 operation_aliases = Table(
@@ -131,6 +139,7 @@ workloads = _addressed(
     _link("operation_pk", "operations", index=True),
     _text("label"),
     _text("correctness_key"),
+    _text("traits"),
 )
 
 implementations = _addressed(
@@ -150,6 +159,7 @@ implementations = _addressed(
     _text("license_declared", nullable=True),
     _text("license_concluded", nullable=True),
     _text("supersedes_id", nullable=True),
+    _index_where_set("supersedes_id"),
 )
 
 
@@ -178,6 +188,9 @@ groups = Table(
     _link("protocol_pk", "protocols"),
     _link("environment_pk", "environments"),
     _text("hardware"),
+    _text("architecture"),
+    Column("cuda_major", Integer),
+    _text("setting_key", comment="Equal for groups that differ in their workload's sizes only."),
     _text("metric", nullable=True),
     _text("statistic", nullable=True),
     _text("unit", nullable=True),
@@ -208,6 +221,8 @@ runs = _addressed(
     Index(None, "hardware", "observed_at"),
     Index(None, "source_pk", "observed_at"),
     Index(None, "status", "observed_at"),
+    _index_where_set("retracted_at"),
+    _index_where_set("supersedes_id"),
 )
 
 run_labels = Table(
@@ -298,7 +313,9 @@ standings = Table(
     Column("rank", Integer),
     _flag("tied_with_previous"),
     _count("sharing_rank"),
+    Column("facet", Integer),
     UniqueConstraint("group_pk", "position"),
+    Index(None, "group_pk", "facet", "position"),
     comment="Every published run: the eligible in order, then the others, which have no rank.",
 )
 
@@ -307,9 +324,14 @@ record_history = Table(
     metadata,
     _link("group_pk", "comparison_groups", primary_key=True),
     Column("position", Integer, primary_key=True),
-    _link("run_pk", "runs"),
+    _link("run_pk", "runs", index=True),
     _link("previous_run_pk", "runs", nullable=True),
     _text("at"),
+    _flag("current"),
+    _flag("minor"),
+    _flag("beats_itself"),
+    _flag("notable"),
+    Index(None, "at", "run_pk"),
 )
 
 group_summaries = Table(
@@ -319,21 +341,70 @@ group_summaries = Table(
     _count("run_count"),
     _count("ranked_count"),
     _count("record_count"),
+    _count("implementation_count"),
     _text("profile"),
     _link("head_run_pk", "runs", nullable=True),
     Column("best_value", Double),
+    _text("facets"),
     _text("spread"),
     Index(None, "ranked_count"),
 )
+
+
+def _arrival_columns() -> list[Column[Any]]:
+    """The runs that one source published on one day."""
+    return [
+        _link("source_pk", "sources", primary_key=True),
+        _text("day", primary_key=True),
+        _count("run_count"),
+        _count("ranked_count"),
+        _count("first_records"),
+        _text("last_observed_at"),
+        _text("last_published_at"),
+    ]
+
 
 group_sources = Table(
     "group_sources",
     metadata,
     _link("group_pk", "comparison_groups", primary_key=True),
-    _link("source_pk", "sources", primary_key=True),
+    *_arrival_columns(),
+    sqlite_with_rowid=False,
+)
+
+# And these for each operation that it touches.
+
+operation_summaries = Table(
+    "operation_summaries",
+    metadata,
+    _link("operation_pk", "operations", primary_key=True, autoincrement=False),
+    Column("revision", Integer, nullable=False, index=True),
     _count("run_count"),
     _count("ranked_count"),
-    _text("last_observed_at"),
-    _text("last_published_at"),
+    _count("group_count"),
+    _count("contested_count"),
+    _count("workload_count"),
+    _count("implementation_count"),
+    _text("last_observed_at", nullable=True),
+    _text("unmeasured"),
+    _text("cells"),
+)
+
+coverage = Table(
+    "coverage",
+    metadata,
+    _link("operation_pk", "operations", primary_key=True),
+    _text("hardware", primary_key=True),
+    *_arrival_columns(),
+    sqlite_with_rowid=False,
+)
+
+workload_terms = Table(
+    "workload_terms",
+    metadata,
+    _link("operation_pk", "operations", primary_key=True),
+    _text("term", primary_key=True),
+    _link("workload_pk", "workloads", primary_key=True),
+    comment="The shapes and axis values of each case that has a ranked run.",
     sqlite_with_rowid=False,
 )

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from kernelyard.cli import catalog_commands, query_commands, serve_command
+from kernelyard.cli import catalog_commands, query_commands, server_commands
 from kernelyard.cli.options import Database
 from kernelyard.errors import KernelyardError
 from kernelyard.version import __version__
@@ -22,14 +22,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("serve")(serve_command.serve)
+app.command("serve")(server_commands.serve)
 app.command("import")(catalog_commands.import_)
 app.command("export")(catalog_commands.export)
 app.command("digest")(catalog_commands.digest)
 app.command("check")(catalog_commands.check)
+app.command("search")(query_commands.search)
 app.command("runs")(query_commands.runs)
 app.command("show")(query_commands.show)
 app.command("compare")(query_commands.compare)
+app.command("mcp")(server_commands.mcp)
 
 
 def _print_version(wanted: bool) -> None:

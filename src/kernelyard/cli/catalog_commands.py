@@ -40,6 +40,8 @@ def import_(
         )
     for note in report["skipped"]:
         output.complain(f"skipped: {note['input']}: {note['reason']}")
+    for note in report["warnings"]:
+        output.complain(f"warning: {note['input']}: {note['reason']}")
     for note in report["failed"]:
         output.complain(f"error: {note['input']}: {note['reason']}")
     if as_json:
@@ -71,6 +73,8 @@ def export(
     from kernelyard.cli import output
     from kernelyard.workflows.exporting import export_catalog
 
+    if str(file) == "-":
+        raise typer.BadParameter("name a file; to write to a pipe, use /dev/stdout")
     with open_catalog(context, db, create=False) as catalog, output.progress_bar() as progress:
         rows = export_catalog(catalog, file, private=private, progress=progress)
     if as_json:
@@ -83,18 +87,27 @@ def export(
 
 
 def digest(
-    file: Annotated[Path, typer.Argument(show_default=False)], as_json: AsJson = False
+    file: Annotated[Path, typer.Argument(show_default=False)],
+    db: Annotated[
+        str | None, typer.Option(hidden=True)
+    ] = None,  # Scripts pass it to every command.
+    as_json: AsJson = False,
 ) -> None:
     """Validate a manifest and print its digest.
 
     For a file that holds several, each digest is followed by its kind and name.
     """
     from kernelyard.cli import output
-    from kernelyard.errors import locate
+    from kernelyard.errors import InvalidInputError, locate
     from kernelyard.manifest.reading import read_documents
+    from kernelyard.sources.catalog_export import is_export
     from kernelyard.sources.documents import find_manifests
 
     with locate(str(file)):
+        if file.is_file() and is_export(file, file.name):
+            raise InvalidInputError(
+                "this is a catalog export; `import --dry-run` checks its digests"
+            )
         found = find_manifests(read_documents(file))
     listed = [
         {"kind": manifest.kind, "name": manifest.metadata["name"], "digest": manifest.digest}

@@ -9,7 +9,41 @@ from kernelyard import limits
 from kernelyard.cli.options import AsJson, Database, snapshot
 from kernelyard.errors import InvalidInputError
 
+_SEARCH_ROWS = 10
 _RUN_HELP = "An id, a digest, or the first four or more characters of either."
+
+
+def search(
+    context: typer.Context,
+    query: Annotated[
+        list[str] | None,
+        typer.Argument(help="Such as: rmsnorm B200 bf16 16x4096", show_default=False),
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=limits.MAX_PAGE_ROWS,
+            help="The most rows in each list: 10, or 50 with --json.",
+        ),
+    ] = None,
+    page: Annotated[int, typer.Option(min=1, help="Of the operations to choose from.")] = 1,
+    cohort: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The comparison group to show.")
+    ] = None,
+    db: Database = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the fastest known kernel for a workload."""
+    from kernelyard.catalog.search import searching
+    from kernelyard.cli import output, search_views
+
+    rows = limit or (limits.PAGE_ROWS if as_json else _SEARCH_ROWS)
+    with snapshot(context, db) as catalog:
+        body = searching.search(
+            catalog, " ".join(query or []), cohort=cohort, limit=rows, page=page
+        )
+    (output.print_json if as_json else search_views.print_search)(body)
 
 
 def runs(

@@ -8,6 +8,7 @@ from kernelyard.catalog.queries.run_list import RunList
 from kernelyard.catalog.queries.shapes import Credit
 from kernelyard.cli.output import complain, print_table, say
 from kernelyard.describe.caveats import explain_reason
+from kernelyard.describe.credits import credit_line
 from kernelyard.describe.quantities import UNKNOWN, format_figure, format_quantity, format_ratio
 from kernelyard.describe.software import short_name
 from kernelyard.describe.workloads import format_axes
@@ -26,8 +27,7 @@ def standing(rank: int | None, size: int) -> str:
 
 def print_credits(sources: Iterable[Credit]) -> None:
     for source in sources:
-        terms = f" ({source['license']})" if source["license"] else ""
-        say(f"Data: {source['attribution'] or source['name']}{terms}")
+        say(credit_line(source))
 
 
 def print_runs(body: RunList) -> None:

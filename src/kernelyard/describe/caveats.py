@@ -1,8 +1,9 @@
 """What a reader must know before trusting a figure. The manifest stays as it was published."""
 
+from kernelyard.describe.credits import policy_text
 from kernelyard.manifest.run_specs import ProtocolSpec, RunSpec
 from kernelyard.manifest.work_specs import WorkloadSpec
-from kernelyard.policy.primary import ranked_statistic
+from kernelyard.policy.primary import NANOSECONDS_PER_UNIT, ranked_statistic
 
 _SOL_LEADERBOARD = "sol_execbench_leaderboard"
 _SOL_METRICS = {"avg_speedup", "sol_score", "fast_1_count"}
@@ -12,6 +13,9 @@ _REASONS = {
     "RETRACTED": "it was retracted",
     "SUPERSEDED": "a later run replaces it",
     "MISSING_PRIMARY_METRIC": "it has no measurement",
+    "NO_PUBLIC_SOURCE": "its source code is not published",
+    "NO_INSTALL_RECIPE": "it has no install recipe",
+    "LICENSE_UNKNOWN": "its licence is unknown",
 }
 
 EVIDENCE_MEANINGS = {
@@ -58,6 +62,21 @@ def speedup_against(run: RunSpec, protocol: ProtocolSpec) -> str | None:
     if is_sol_leaderboard(protocol):
         return "optimised baseline" if metrics.keys() & _SOL_METRICS else None
     return "reference" if metrics.get("speedup_factor") else None
+
+
+def figure_caveats(value: float | None, unit: str | None) -> list[str]:
+    if value is None or value > 0 or unit not in NANOSECONDS_PER_UNIT:
+        return []
+    return ["No kernel takes a time of zero or less, so this figure is a fault in its source."]
+
+
+def source_caveats(run: RunSpec, source_slug: str) -> list[str]:
+    claimed = run["sourceNative"]["source"] if "sourceNative" in run else source_slug
+    if claimed == source_slug:
+        return []
+    terms = policy_text(claimed, None, "terms") or ""
+    caveat = f"This run says that it comes from “{claimed}”, but was not imported from there."
+    return [f"{caveat} {terms}".strip()]
 
 
 def run_caveats(run: RunSpec, protocol: ProtocolSpec) -> list[str]:

@@ -17,3 +17,11 @@ def policy_text(slug: str, policy: Mapping[str, Any] | None, key: str) -> str | 
     """`key` is `url`, `license`, `attribution` or `terms`."""
     value = (policy or _UNSTATED_POLICIES.get(slug, {})).get(key)
     return value if isinstance(value, str) and value else None
+
+
+def credit_line(source: Mapping[str, Any]) -> str:
+    """`source` is a credit as the API gives it."""
+    licence = f" ({source['license']})" if source["license"] else ""
+    return (
+        f"Data: {source['attribution'] or source['name']}{licence}. {source['terms'] or ''}".strip()
+    )

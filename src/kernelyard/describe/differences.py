@@ -12,6 +12,7 @@ from kernelyard.manifest.run_specs import EnvironmentSpec, ProtocolSpec
 from kernelyard.manifest.work_specs import WorkloadSpec
 
 _DETAILS_PER_FIELD = 24
+_SETTING_DIFFERENCES = 3
 
 
 class FieldDetail(TypedDict):
@@ -86,3 +87,31 @@ def _hashed(
         field["details"] = differing[:_DETAILS_PER_FIELD]
         field["moreDetails"] = len(differing) - len(field["details"])
     return field
+
+
+Setting = tuple[ProtocolSpec, EnvironmentSpec, str | None]
+"""With the metric."""
+
+
+def setting_differences(ours: Setting, theirs: Setting) -> list[tuple[str, str, str]]:
+    """Why two groups of one workload are two: a few fields, each with both values."""
+    products = [environment["hardware"]["product"] for _, environment, _ in (ours, theirs)]
+    if products[0] != products[1]:
+        return [("hardware", products[0], products[1])]
+    left, right = (
+        {
+            fact["key"]: fact["value"]
+            for fact in facts.protocol_facts(how) + facts.environment_facts(where)
+        }
+        | {"metric": metric or "none"}
+        for how, where, metric in (ours, theirs)
+    )
+    found = [
+        (key, left.get(key, "not stated"), right.get(key, "not stated"))
+        for key in left | right
+        if left.get(key) != right.get(key)
+    ]
+    # An empty section of a manifest changes its digest, and shows in no fact.
+    return found[:_SETTING_DIFFERENCES] or [
+        ("setting", digest_json(ours)[:15], digest_json(theirs)[:15])
+    ]

@@ -42,7 +42,7 @@ def format_number(value: float) -> str:
 def format_quantity(value: float | None, unit: str | None) -> str:
     if value is None or unit is None:
         return UNKNOWN
-    if unit in NANOSECONDS_PER_UNIT:
+    if unit in NANOSECONDS_PER_UNIT and abs(value) < 1e100:
         return format_duration(value * NANOSECONDS_PER_UNIT[unit])
     return f"{format_number(value)} {unit}"
 

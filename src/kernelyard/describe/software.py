@@ -1,5 +1,6 @@
 """How an implementation is named and installed."""
 
+import re
 import shlex
 
 from kernelyard.manifest.software_specs import ImplementationSpec, Install
@@ -34,3 +35,8 @@ def short_name(implementation: str, operation: str) -> str:
         " · ".join(part for part in implementation.split(" · ") if part != operation)
         or implementation
     )
+
+
+def major_version(version: str | None) -> int | None:
+    match = re.match(r"[0-9]{1,9}", version or "")
+    return int(match[0]) if match else None

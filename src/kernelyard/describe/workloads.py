@@ -111,3 +111,14 @@ def tensor_facts(case: CaseSpec, operation: OperationSpec) -> list[Fact]:
 
 def tolerance_facts(workload: WorkloadSpec) -> list[Fact]:
     return flatten(workload["correctness"])
+
+
+def tolerance_summary(workload: WorkloadSpec) -> str:
+    policy: Mapping[str, object] = workload["correctness"]
+    bounds = (
+        ("abs ≤", "maxAbsoluteError"),
+        ("rel ≤", "maxRelativeError"),
+        ("matched ≥", "requiredMatchedRatio"),
+    )
+    stated = [f"{label} {policy[key]}" for label, key in bounds if key in policy]
+    return ", ".join([str(policy["comparator"]), *stated])

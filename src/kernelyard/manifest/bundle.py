@@ -50,6 +50,7 @@ class Entry(Stamped, Generic[Spec]):
 
 @dataclass(slots=True, kw_only=True)
 class ProjectEntry(Entry[ProjectSpec]):
+    kind: str | None = None
     canonical_url: str | None = None
     license: str | None = None
 
@@ -64,6 +65,7 @@ class OperationEntry(Entry[OperationSpec]):
 @dataclass(slots=True, kw_only=True)
 class ImplementationEntry(Entry[ImplementationSpec]):
     project_slug: str
+    role: str | None = None
     supersedes_id: str | None = None
 
 

@@ -20,9 +20,9 @@ class Metadata(f.Closed):
     name: f.Name
     title: NotRequired[f.Text200]
     description: NotRequired[f.Text2000]
-    labels: NotRequired[dict[f.Token, f.Text200]]
-    authors: NotRequired[list[Author]]
-    sourceRefs: NotRequired[list[SourceRef]]
+    labels: NotRequired[f.Map[f.Token, f.Text200]]
+    authors: NotRequired[f.List[Author]]
+    sourceRefs: NotRequired[f.List[SourceRef]]
 
 
 class Artifact(f.Closed):

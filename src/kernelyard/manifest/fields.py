@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 from fractions import Fraction
-from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -60,7 +59,6 @@ def kebab(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:100]
 
 
-@lru_cache(maxsize=64)  # An export repeats each time several times over.
 def millisecond_instant(instant: str) -> str:
     """A spelling that sorts as text. Manifests keep their own, which is what is hashed."""
     match = _INSTANT.fullmatch(instant)
@@ -235,5 +233,9 @@ NumberOrText = Annotated[
 ]
 
 _Item = TypeVar("_Item")
-NonEmpty = Annotated[list[_Item], Field(min_length=1)]
-SortedSet = Annotated[list[_Item], AfterValidator(_sorted_set)]
+_Key = TypeVar("_Key")
+# Stopping at the first bad item keeps a long list of them from filling memory with errors.
+List = Annotated[list[_Item], Field(fail_fast=True)]
+Map = Annotated[dict[_Key, _Item], Field(fail_fast=True)]
+NonEmpty = Annotated[List[_Item], Field(min_length=1)]
+SortedSet = Annotated[List[_Item], AfterValidator(_sorted_set)]

@@ -1,9 +1,11 @@
 """The 13 kinds of manifest, and the rule that turns one into its digest."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final, Generic, Literal, TypeVar
 
+import orjson
 from pydantic import TypeAdapter
 
 from kernelyard import limits
@@ -46,6 +48,12 @@ class Manifest(Generic[Spec_co]):
         return self.metadata.get("title", "").strip() or self.metadata["name"]
 
 
+def _check_size(size: int) -> None:
+    if size > limits.MANIFEST_BYTES:
+        limit = limits.describe_size(limits.MANIFEST_BYTES)
+        raise InvalidInputError(f"the manifest takes {size:,} bytes; the limit is {limit}")
+
+
 class Kind(Generic[Spec]):
     def __init__(self, name: str, spec_type: type[Spec]) -> None:
         self.name = name
@@ -60,14 +68,12 @@ class Kind(Generic[Spec]):
     def validate(self, document: Any) -> Manifest[Spec]:
         if isinstance(document, dict) and document.get("kind", self.name) != self.name:
             raise InvalidInputError(f"kind: expected {self.name}, got {quote(document['kind'])}")
+        with suppress(TypeError):  # Validation will name the value that is not JSON.
+            _check_size(len(orjson.dumps(document)))
         clean = validated(self._adapter, document)
         spec = b'"spec":%s}' % canonical_json(clean["spec"])
         text = b'%s"metadata":%s,%s' % (self._opening, canonical_json(clean["metadata"]), spec)
-        if len(text) > limits.MANIFEST_BYTES:
-            raise InvalidInputError(
-                f"the manifest takes {len(text):,} bytes; "
-                f"the limit is {limits.describe_size(limits.MANIFEST_BYTES)}"
-            )
+        _check_size(len(text))
         digest = digest_bytes(self._opening + spec)
         return Manifest(self.name, clean["metadata"], clean["spec"], digest, text.decode())
 

@@ -19,8 +19,16 @@ def read_documents(path: Path, name: str | None = None) -> list[Any]:
             f"the file is over the size limit: {limits.describe_size(limits.JSON_BYTES)} for "
             f"JSON, {limits.describe_size(limits.YAML_BYTES)} for YAML"
         )
-    is_json = (name or path.name).lower().endswith(".json")
-    return parse_documents(decode_text(content), is_json=is_json)
+    suffix = Path(name or path.name).suffix.lower()
+    text = decode_text(content)
+    try:
+        return parse_documents(text, is_json=suffix == ".json")
+    except InvalidInputError as error:
+        if suffix in (".json", ".yaml", ".yml") or "apiVersion" in text:
+            raise
+        raise UnrecognisedFormatError(
+            f"this is in no format that can be imported ({error})"
+        ) from None
 
 
 def detect_encoding(head: bytes) -> str:
@@ -33,6 +41,8 @@ def decode_text(content: bytes) -> str:
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
+        if content.startswith(b"\x1f\x8b"):
+            raise UnrecognisedFormatError("this is a gzip file; decompress it first") from None
         if b"\0" in content and encoding == "utf-8":
             raise UnrecognisedFormatError("this is a binary file, not JSON or YAML") from None
         line = content.count(b"\n", 0, error.start) + 1
@@ -48,7 +58,7 @@ def decode_text(content: bytes) -> str:
 def parse_documents(text: str, *, is_json: bool = False) -> list[Any]:
     """Text that opens like JSON is tried as JSON. It may still be YAML, unless `is_json`."""
     content = text.encode(errors="surrogatepass")
-    if content.lstrip().startswith((b"{", b"[")):
+    if content.lstrip().startswith((b"{", b"[")) or (is_json and content.strip()):
         try:
             document = parse_json(content)
         except InvalidInputError:

@@ -77,12 +77,12 @@ class Software(f.Closed, total=False):
     cudaToolkit: f.Text100
     compiler: f.Text200
     framework: Framework
-    libraries: dict[f.Token, f.Text100]
+    libraries: f.Map[f.Token, f.Text100]
 
 
 class Settings(DevicePolicy, total=False):
     eccEnabled: bool
-    environmentVariables: dict[f.Text200, f.Text500]
+    environmentVariables: f.Map[f.Text200, f.Text500]
 
 
 class EnvironmentSpec(f.Closed):
@@ -128,7 +128,7 @@ class Latency(f.Closed, total=False):
     minimum: f.Duration
     maximum: f.Duration
     mad: f.Duration
-    confidence95: Annotated[list[f.Duration], Field(min_length=2, max_length=2)]
+    confidence95: Annotated[f.List[f.Duration], Field(min_length=2, max_length=2)]
 
 
 def _has_centre(latency: Latency) -> Latency:
@@ -150,7 +150,7 @@ class SourceNative(f.Closed):
     source: f.Slug
     benchmark: NotRequired[f.Text200]
     externalId: NotRequired[f.Text500]
-    metrics: NotRequired[dict[f.Token, f.Number]]
+    metrics: NotRequired[f.Map[f.Token, f.Number]]
 
 
 class HarnessRevision(f.Closed):
@@ -174,7 +174,7 @@ class RunSpec(f.Closed):
     status: RunStatus
     correctness: NotRequired[ObservedErrors]
     timing: NotRequired[Timing]
-    measurements: NotRequired[list[Measurement]]
+    measurements: NotRequired[f.List[Measurement]]
     sourceNative: NotRequired[SourceNative]
     evidence: NotRequired[Evidence]
     observedAt: f.Instant

@@ -49,7 +49,7 @@ class StackSpec(f.Closed):
 
     project: StackProject
     revision: StackRevision
-    backends: NotRequired[Annotated[list[f.Token], Field(max_length=8)]]
+    backends: NotRequired[Annotated[f.List[f.Token], Field(max_length=8)]]
     apiProtocol: NotRequired[f.Token]
     license: NotRequired[f.Text200]
 
@@ -89,7 +89,7 @@ class ConfigurationSpec(f.Closed):
     kvCache: NotRequired[KvCache]
     limits: NotRequired[BatchLimits]
     speculative: NotRequired[Speculation]
-    options: NotRequired[dict[f.Token, f.Text500]]
+    options: NotRequired[f.Map[f.Token, f.Text500]]
 
 
 class Dataset(f.Closed):
@@ -131,7 +131,7 @@ class ServingWorkloadSpec(f.Closed):
     tokens: NotRequired[TokenCounts]
     arrival: NotRequired[f.Token]
     requestRatePerSecond: NotRequired[f.Positive]
-    slo: NotRequired[Annotated[list[Objective], Field(max_length=8)]]
+    slo: NotRequired[Annotated[f.List[Objective], Field(max_length=8)]]
     sampling: NotRequired[Sampling]
     durationSeconds: NotRequired[f.PositiveCount]
     requestCount: NotRequired[f.PositiveCount]
@@ -157,7 +157,7 @@ class ServingSourceNative(f.Closed):
     division: f.Token
     category: f.Token
     externalId: f.Text500
-    metrics: NotRequired[dict[f.Token, f.NumberOrText]]
+    metrics: NotRequired[f.Map[f.Token, f.NumberOrText]]
 
 
 class ServingRunSpec(f.Closed):
@@ -171,7 +171,7 @@ class ServingRunSpec(f.Closed):
     placement: NotRequired[f.Token]
     qualityPolicy: f.Token
     status: Literal["valid", "invalid", "incomplete_evidence"]
-    measurements: Annotated[list[Measurement], Field(min_length=1, max_length=64)]
+    measurements: Annotated[f.List[Measurement], Field(min_length=1, max_length=64)]
     sourceNative: NotRequired[ServingSourceNative]
-    caveats: NotRequired[Annotated[list[f.Text500], Field(max_length=16)]]
+    caveats: NotRequired[Annotated[f.List[f.Text500], Field(max_length=16)]]
     observedAt: f.Instant

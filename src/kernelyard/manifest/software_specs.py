@@ -4,6 +4,8 @@ from typing import Literal, NotRequired
 
 from kernelyard.manifest import fields as f
 
+ProjectKind = Literal["library", "individual", "vendor"]
+
 
 class Host(f.Closed):
     kind: Literal["github", "huggingface", "gitlab", "other"]
@@ -19,11 +21,11 @@ class ProjectSpec(f.Closed):
     """A library, person or vendor that publishes kernels."""
 
     name: f.Text200
-    kind: NotRequired[Literal["library", "individual", "vendor"]]
+    kind: NotRequired[ProjectKind]
     repository: NotRequired[f.HttpsUrl]
     homepage: NotRequired[f.HttpsUrl]
     host: NotRequired[Host]
-    packages: NotRequired[list[Package]]
+    packages: NotRequired[f.List[Package]]
 
 
 class ProjectRevision(f.Closed, total=False):
@@ -72,7 +74,7 @@ class Install(f.Closed):
 class BuildVariant(f.Closed):
     name: f.Name
     install: Install
-    requirements: NotRequired[dict[f.Token, f.Text200]]
+    requirements: NotRequired[f.Map[f.Token, f.Text200]]
 
 
 class LicenceEvidence(f.Closed):
@@ -94,5 +96,5 @@ class ImplementationSpec(f.Closed):
     callable: EntryPoint
     support: Support
     source: NotRequired[SourceFile]
-    buildVariants: NotRequired[list[BuildVariant]]
+    buildVariants: NotRequired[f.List[BuildVariant]]
     licensing: Licensing

@@ -12,6 +12,7 @@ from kernelyard.manifest.fields import PATTERN_MEANINGS
 
 T = TypeVar("T")
 
+_MOST_FIELDS = 1000  # Each unknown one costs an error object.
 _SHOWN_FINDINGS = 5
 _SHOWN_CHARACTERS = 80
 _EXPECTATIONS = {
@@ -33,6 +34,8 @@ _EXPECTATIONS = {
 
 
 def validated(adapter: TypeAdapter[T], value: Any) -> T:
+    if isinstance(value, dict) and len(value) > _MOST_FIELDS:
+        raise InvalidInputError(f"expected at most {_MOST_FIELDS} fields, got {len(value):,}")
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
@@ -73,7 +76,7 @@ def _explain(finding: ErrorDetails, adapter: TypeAdapter[Any]) -> str:
         return f"{prefix}expected {expected}"
     hint = ""
     if given is None:
-        hint = " (leave an optional field out instead)"
+        hint = " (if the field is optional, leave it out)"
     elif kind == "string_type" and isinstance(given, int | float):
         hint = " (put it in quotes)"
     return f"{prefix}expected {expected}, got {quote(given)}{hint}"

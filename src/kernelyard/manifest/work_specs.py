@@ -70,7 +70,7 @@ class OperationSpec(f.Closed):
     """A function's signature and meaning, with sizes left as axes."""
 
     family: f.Slug
-    axes: dict[f.Token, Annotated[Axis, AfterValidator(_complete_axis)]]
+    axes: f.Map[f.Token, Annotated[Axis, AfterValidator(_complete_axis)]]
     inputs: f.NonEmpty[Annotated[Argument, AfterValidator(_tensor_or_scalar)]]
     outputs: f.NonEmpty[Annotated[Argument, AfterValidator(_tensor_or_scalar)]]
     semantics: Semantics
@@ -80,14 +80,14 @@ class OperationSpec(f.Closed):
 class TensorData(f.Closed):
     generator: f.Token
     seed: NotRequired[f.Count]
-    parameters: NotRequired[dict[f.Token, f.Number]]
+    parameters: NotRequired[f.Map[f.Token, f.Number]]
     artifact: NotRequired[Artifact]
 
 
 class Tensor(f.Closed):
     shape: f.NonEmpty[f.Count]
     dtype: f.Token
-    strides: NotRequired[list[f.Integer]]
+    strides: NotRequired[f.List[f.Integer]]
     alignmentBytes: NotRequired[f.PositiveCount]
     data: NotRequired[TensorData]
 
@@ -110,15 +110,15 @@ class CaseSpec(f.Closed):
     """One call of an operation: every size, input and tolerance."""
 
     operationSpecDigest: f.Digest
-    axes: dict[f.Token, f.Integer]
-    tensors: dict[f.Token, Tensor]
-    scalars: NotRequired[dict[f.Token, Scalar]]
+    axes: f.Map[f.Token, f.Integer]
+    tensors: f.Map[f.Token, Tensor]
+    scalars: NotRequired[f.Map[f.Token, Scalar]]
     correctness: Tolerance
 
 
 class SuiteCase(f.Closed):
     externalId: f.Text200
-    axes: dict[f.Token, f.Integer]
+    axes: f.Map[f.Token, f.Integer]
 
 
 class SuiteCorrectness(f.Closed):

@@ -49,9 +49,12 @@ def parse_yaml(text: str) -> list[Any]:
         return [value for value in _Composer(stream).documents() if value is not None]
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
+        nearby = "".join(text.splitlines()[max(0, mark.line - 1) : mark.line + 1])
+        invisible = re.search("[\u00a0\u200b\u202f\ufeff]", nearby)
+        hint = f" (there is an invisible U+{ord(invisible[0]):04X} nearby)" if invisible else ""
         raise InvalidInputError(
             f"line {mark.line + 1}, column {mark.column + 1}: "
-            f"invalid YAML: {error.problem or error.context}"
+            f"invalid YAML: {error.problem or error.context}{hint}"
         ) from None
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         # The scanner lets the last three out for an escape beyond Unicode, or `%YAML 1.9`.

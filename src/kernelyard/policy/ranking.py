@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from kernelyard.policy.evidence import STRENGTH
+from kernelyard.policy.evidence import STRENGTH, EvidenceLevel
 
 Profile = Literal["source_native", "strict_exact"]
 
@@ -16,7 +16,7 @@ class Contender(NamedTuple):
     """Spelled so that it sorts as text."""
     interval: tuple[float, float] | None = None
     source_native: bool = False
-    evidence: str = "reported"
+    evidence: EvidenceLevel = "reported"
 
 
 class Place(NamedTuple):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from kernelyard.errors import InvalidInputError, UnrecognisedFormatError
+from kernelyard.errors import InvalidInputError
 from kernelyard.manifest import bundle as b
 from kernelyard.manifest.reading import detect_encoding, parse_json
 from kernelyard.sources import archive
@@ -21,11 +21,17 @@ _FIRST_LINE = re.compile(r'\s*\{[ \t]*"(?:table|row)"[ \t]*:')
 _NAME_WITH_CHECKSUM = re.compile(r"catalog-\d{4}-\d\d-\d\d-([0-9a-f]{8})\.jsonl\.zst")
 
 
-def is_export(path: Path) -> bool:
+def is_export(path: Path, name: str) -> bool:
     with path.open("rb") as file:
         head = file.read(1024)
     text = head.decode(detect_encoding(head), errors="replace")
-    return archive.is_zstandard(head) or _FIRST_LINE.match(text) is not None
+    if archive.is_zstandard(head) or _FIRST_LINE.match(text):
+        return True
+    if name.lower().endswith(".zst"):
+        raise InvalidInputError(
+            "the archive is corrupt or cut short: it does not begin as Zstandard"
+        )
+    return False
 
 
 def checksum_in_name(name: str) -> str | None:
@@ -60,7 +66,7 @@ class ExportReader:
                     pending = 0
                     self._on_progress(file.tell())
         if lines == self.unknown_tables.total():
-            raise UnrecognisedFormatError("this holds none of the tables of a catalog export")
+            raise InvalidInputError("this holds none of the tables of a catalog export")
         if self._converter.awaiting_end:
             raise InvalidInputError("the export is cut short: its kernelyard_end line is missing")
         yield self._converter.take_bundle()
@@ -74,11 +80,9 @@ class ExportReader:
         try:
             line = rows.read(rows.Line, parse_json(text))
         except InvalidInputError as error:
-            if is_first:
-                raise UnrecognisedFormatError(
-                    f"not a catalog export: line {number}: {error}"
-                ) from None
-            raise InvalidInputError(f"line {number} is corrupt: {error}") from None
+            cause = str(error).replace("at line 1 column", "at column")
+            verdict = "not a catalog export, or corrupt: " if is_first else ""
+            raise InvalidInputError(f"{verdict}line {number} is corrupt: {cause}") from None
         table = line["table"]
         if not self._converter.knows(table):
             crowded = len(self.unknown_tables) >= _LISTED_UNKNOWN_TABLES

@@ -33,8 +33,13 @@ class _Submission(f.Closed):
     projects: NotRequired[list[Any]]
     operations: NotRequired[list[Any]]
     workloads: NotRequired[list[Any]]
-    implementations: NotRequired[list[_OwnedImplementation]]
-    runs: NotRequired[list[_RunWithContext]]
+    implementations: NotRequired[list[Any]]
+    runs: NotRequired[list[Any]]
+
+
+_RUN_WITH_CONTEXT = TypeAdapter(_RunWithContext)
+_OWNED_IMPLEMENTATION = TypeAdapter(_OwnedImplementation)
+_SUBMISSION = TypeAdapter(_Submission)
 
 
 @dataclass
@@ -51,13 +56,11 @@ class Found:
 
 def find_manifests(documents: list[Any]) -> list[Found]:
     """Validates every manifest in a file's documents. A document may be a list of others."""
-    items = [
+    items = (
         (item, f"[{index}]" if isinstance(document, list) else "", number)
         for number, document in enumerate(documents, 1)
         for index, item in enumerate(document if isinstance(document, list) else [document])
-    ]
-    if not items:
-        raise UnrecognisedFormatError(f"the file is empty; {EXPECTED_FORMATS}")
+    )
     found: list[Found] = []
     for item, index, number in items:
         place = f"document {number}{index}" if len(documents) > 1 else index
@@ -67,12 +70,15 @@ def find_manifests(documents: list[Any]) -> list[Found]:
         except UnrecognisedFormatError as error:
             # After a real manifest this is a fault in the file, not a file to pass over.
             raise (InvalidInputError(str(error)) if found else error) from None
+    if not found:
+        raise UnrecognisedFormatError(f"the file is empty; {EXPECTED_FORMATS}")
     return found
 
 
 def _in_document(document: Any, prefix: str) -> list[Found]:
     keys = set(document) if isinstance(document, dict) else set()
-    if keys & {"apiVersion", "spec"} or ("kind" in keys and str(document["kind"]) in kinds.KINDS):
+    is_known_kind = "kind" in keys and str(document["kind"]) in kinds.KINDS
+    if is_known_kind or "apiVersion" in keys or ("spec" in keys and keys & {"kind", "metadata"}):
         return [Found(kinds.validate_manifest(document), prefix.removesuffix(": "))]
     if {"run", "cohort", "manifest"} <= keys:  # The body of GET /api/v1/runs/{id}.
         with locate("manifest"):
@@ -88,7 +94,7 @@ def _in_document(document: Any, prefix: str) -> list[Found]:
 
 
 def _run_page(document: Any, origin: str) -> Found:
-    found = _run(validated(TypeAdapter(_RunWithContext), document), "", origin)
+    found = _run(validated(_RUN_WITH_CONTEXT, document), "", origin)
     found.from_run_page = True
     return found
 
@@ -101,7 +107,7 @@ def _run(parts: _RunWithContext, path: str, origin: str) -> Found:
 
 
 def _submission(document: Any, prefix: str) -> Iterator[Found]:
-    bundle = validated(TypeAdapter(_Submission), document)
+    bundle = validated(_SUBMISSION, document)
     for index, one in enumerate(bundle.get("projects", [])):
         yield Found(_validate(kinds.PROJECT, one, path := f"projects[{index}]"), prefix + path)
     for index, one in enumerate(bundle.get("operations", [])):
@@ -110,11 +116,15 @@ def _submission(document: Any, prefix: str) -> Iterator[Found]:
         with locate(path := f"workloads[{index}]"):
             workload = kinds.validate_workload(one)
         yield Found(workload, prefix + path)
-    for index, owned in enumerate(bundle.get("implementations", [])):
+    for index, one in enumerate(bundle.get("implementations", [])):
+        with locate(f"implementations[{index}]"):
+            owned = validated(_OWNED_IMPLEMENTATION, one)
         path = f"implementations[{index}].manifest"
         manifest = _validate(kinds.IMPLEMENTATION, owned["manifest"], path)
         yield Found(manifest, prefix + path, project_slug=owned["projectSlug"])
-    for index, parts in enumerate(bundle.get("runs", [])):
+    for index, one in enumerate(bundle.get("runs", [])):
+        with locate(f"runs[{index}]"):
+            parts = validated(_RUN_WITH_CONTEXT, one)
         yield _run(parts, f"runs[{index}].", f"{prefix}runs[{index}].run")
 
 

@@ -1,5 +1,7 @@
 """The columns of an export that are read. The rest are recomputed from its manifests."""
 
+from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Any, NotRequired, TypeVar
 
 import orjson
@@ -10,6 +12,7 @@ from kernelyard.errors import InvalidInputError
 from kernelyard.manifest import fields as f
 from kernelyard.manifest.bundle import AliasedTable
 from kernelyard.manifest.reading import check_depth
+from kernelyard.manifest.software_specs import ProjectKind
 from kernelyard.manifest.validation import validated
 
 Row = TypeVar("Row")
@@ -36,7 +39,19 @@ def _storable(value: Any) -> Any:
     return value
 
 
-Time = Annotated[f.Instant, AfterValidator(f.millisecond_instant)]
+@lru_cache(maxsize=64)
+def _utc(text: str) -> str:
+    """These times are not hashed, so any spelling that has a zone will do."""
+    try:
+        moment = datetime.fromisoformat(text)
+        if moment.tzinfo:
+            return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError("a time with a zone, such as 2026-08-01T12:00:00.000Z")
+
+
+Time = Annotated[str, AfterValidator(_utc)]
 Words = Annotated[str, StringConstraints(max_length=500)]
 Address = Annotated[str, StringConstraints(max_length=2000)]
 
@@ -81,12 +96,13 @@ class Named(Record):
 
 
 class Project(Named):
+    kind: NotRequired[ProjectKind | None]
     canonicalUrl: NotRequired[Address | None]
     licenseExpression: NotRequired[Words | None]
 
 
 class Operation(Named):
-    tags: NotRequired[list[Words] | None]
+    tags: NotRequired[f.List[Words] | None]
     supersedesId: NotRequired[f.Uuid | None]
 
 
@@ -98,6 +114,7 @@ class OperationAlias(Open):
 class Implementation(Record):
     slug: f.Name
     title: NotRequired[Words | None]
+    role: NotRequired[Words | None]
     projectId: f.Uuid
     supersedesId: NotRequired[f.Uuid | None]
 

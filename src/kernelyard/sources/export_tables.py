@@ -130,6 +130,7 @@ class RowConverter:
             b.ProjectEntry(
                 **self._named(row),
                 manifest=_manifest(kinds.PROJECT.validate, row["manifest"]),
+                kind=row.get("kind"),
                 canonical_url=row.get("canonicalUrl"),
                 license=row.get("licenseExpression"),
             )
@@ -167,6 +168,7 @@ class RowConverter:
                 manifest=_verified(kinds.IMPLEMENTATION.validate, raw, "implementationDigest"),
                 slug=row["slug"],
                 name=row.get("title"),
+                role=row.get("role"),
                 project_slug=self._slug("projects", row["projectId"], "projectId"),
                 supersedes_id=row.get("supersedesId"),
             )

@@ -1,9 +1,8 @@
 """Query parameters that the API and the pages share."""
 
-from datetime import datetime
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Path, Query
 
 from kernelyard import limits
 
@@ -12,7 +11,19 @@ Cursor = Annotated[str | None, Query(max_length=500, description="The last page'
 Limit = Annotated[int, Query(ge=1, le=limits.MAX_PAGE_ROWS)]
 Page = Annotated[int, Query(ge=1, le=1_000_000)]
 HistoryPage = Annotated[int, Query(ge=1, le=1_000_000, alias="historyPage")]
-Since = Annotated[datetime | None, Query(description="A time without a zone is UTC.")]
+Since = Annotated[
+    str | None,
+    Query(
+        max_length=100,
+        description="ISO 8601; UTC if it has no zone.",
+        json_schema_extra={"format": "date-time"},
+    ),
+]
+Text = Annotated[str, Query(max_length=limits.QUERY_CHARACTERS)]
+RecordPage = Annotated[int, Query(ge=1, le=1_000_000, alias="recordPage")]
+WorkloadPage = Annotated[int | None, Query(ge=1, le=1_000_000, alias="workloadPage")]
+IdOrDigest = Annotated[str, Path(alias="idOrDigest", max_length=200)]
+IdOrSlug = Annotated[str, Path(alias="idOrSlug", max_length=200)]
 Labels = Annotated[
     list[str] | None, Query(max_length=20, description="`key=value`. A run must have them all.")
 ]

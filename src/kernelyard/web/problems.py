@@ -63,6 +63,8 @@ async def _respond(request: Request, error: Exception) -> Response:
 def _classify(error: Exception) -> tuple[int, str, str]:
     match error:
         case NotFoundError(subject=subject):
+            if subject == "export":
+                return 404, "EXPORT_NOT_AVAILABLE", str(error)
             prefix = f"{subject.upper()}_" if subject in _CODED_SUBJECTS else ""
             return 404, f"{prefix}NOT_FOUND", str(error)
         case InvalidCursorError():
@@ -73,6 +75,8 @@ def _classify(error: Exception) -> tuple[int, str, str]:
             findings = error.errors()
             is_cursor = findings[0]["loc"][-1] == "cursor"
             detail = "; ".join(map(_describe, findings[:5]))
+            if findings[0]["loc"][0] == "path":
+                return 404, "NOT_FOUND", "there is nothing at this address"
             return 400, "INVALID_CURSOR" if is_cursor else "INVALID_REQUEST", detail
         case HTTPException(status_code=404):
             return 404, "NOT_FOUND", "there is nothing at this address"
@@ -88,5 +92,7 @@ def _classify(error: Exception) -> tuple[int, str, str]:
 def _describe(finding: Mapping[str, Any]) -> str:
     if finding["type"] == "json_invalid":
         return "the body is not valid JSON"
+    if isinstance(finding.get("input"), bytes):
+        return "the body must be sent with Content-Type: application/json"
     field = ".".join(map(str, finding["loc"][1:] or finding["loc"]))
     return f"{field[:100]}: {finding['msg']}"

@@ -2,20 +2,28 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
 
 from kernelyard import limits
+from kernelyard.catalog.queries.hardware import hardware_slug
+from kernelyard.catalog.search.syntax import term
 from kernelyard.describe import caveats, quantities
+from kernelyard.describe.credits import credit_line
+from kernelyard.describe.escaping import printable
 from kernelyard.describe.software import short_name
 from kernelyard.sources.pointer import PUBLIC_CATALOG
 from kernelyard.version import __version__
 from kernelyard.web.assets import asset_url
 from kernelyard.web.site import site_of
+
+SHORT_LIST = 20
+"""Rows in a list that shares its page with others."""
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
 
@@ -55,6 +63,10 @@ def _varying_axes(cases: Sequence[Mapping[str, Any]], shared: Mapping[str, int])
     return sorted({name for case in cases for name in case["axes"]} - shared.keys())
 
 
+def _by_group(rows: Sequence[Mapping[str, Any]]) -> list[list[Mapping[str, Any]]]:
+    return [list(group) for _, group in groupby(rows, key=lambda row: row["comparisonKey"])]
+
+
 _templates = _Templates(
     loader=PackageLoader("kernelyard.web"),
     autoescape=True,
@@ -79,9 +91,13 @@ _templates.filters.update(
     short_name=short_name,
     web_address=_web_address,
     varying_axes=_varying_axes,
+    credit=credit_line,
+    hardware_slug=hardware_slug,
+    by_group=_by_group,
 )
 _templates.globals.update(
     asset=asset_url,
+    term=term,
     address=_address,
     changed=_changed,
     limits=limits,
@@ -92,7 +108,29 @@ _templates.globals.update(
     unknown=quantities.UNKNOWN,
 )
 
+# One control character makes a whole XML document unreadable, even when it is escaped.
+_xml_templates = _templates.overlay(
+    finalize=lambda value: printable(value) if type(value) is str else value
+)
+
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    values = {"sources": [], "request": request, "is_sample": site_of(request).is_sample, **values}
+    values = {
+        "sources": [],
+        "query": "",
+        "request": request,
+        "is_sample": site_of(request).is_sample,
+        **values,
+    }
     return HTMLResponse(_templates.get_template(template).render(values), status)
+
+
+def render_body(
+    request: Request, template: str, body: Mapping[str, Any], **values: Any
+) -> HTMLResponse:
+    """For a page of one API body, whose sources it credits."""
+    return render(request, template, body=body, sources=body["sources"], **values)
+
+
+def render_xml(template: str, media_type: str, **values: Any) -> Response:
+    return Response(_xml_templates.get_template(template).render(values), media_type=media_type)

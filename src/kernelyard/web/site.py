@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from starlette.requests import Request
 
 from kernelyard.catalog.database import Catalog, Snapshot
+from kernelyard.workflows.export_shelf import ExportShelf
 
 
 @dataclass(frozen=True)
 class Site:
     catalog: Catalog
+    exports: ExportShelf
     public_url: str | None
     is_sample: bool
 

@@ -24,7 +24,7 @@ def export_catalog(
 ) -> dict[str, int]:
     """Returns the rows in each table. `target` is replaced only by a whole export."""
     _refuse_database(target)
-    compress = target.suffix != ".jsonl"
+    compress = target.suffix not in (".jsonl", ".json")
     partial = target.resolve().with_name(f".kernelyard-{secrets.token_hex(6)}.partial")
     try:
         if target.exists() and not target.is_file():  # A pipe or device must not be renamed over.

@@ -42,6 +42,7 @@ class ImportReport(TypedDict):
     unchanged: dict[str, int]
     updated: dict[str, int]
     skipped: list[Note]
+    warnings: list[Note]
     failed: list[Note]
     dryRun: bool
 
@@ -77,6 +78,7 @@ def import_inputs(
         unchanged=zeros | +tally.unchanged,
         updated=dict(+tally.updated),
         skipped=importer.skipped,
+        warnings=importer.warnings,
         failed=importer.failed,
         dryRun=dry_run,
     )
@@ -89,6 +91,7 @@ class _Importer:
     progress: Progress
     tally: Tally = field(default_factory=Tally)
     skipped: list[Note] = field(default_factory=list)
+    warnings: list[Note] = field(default_factory=list)
     failed: list[Note] = field(default_factory=list)
     jobs: dict[Path, _Job] = field(default_factory=dict)
     _latest: tuple[Path, list[Found]] | None = None
@@ -119,7 +122,7 @@ class _Importer:
     def _prepare_file(self, given: Input) -> None:
         self.progress(f"Reading {given.name}", 0, None)
         path = given.fetch(self.scratch, self.progress)
-        if is_export(path):
+        if is_export(path, given.name):
             job = _Job(given, path, -1, is_export=True, checksum=checksum_in_name(given.name))
             self.jobs.setdefault(path.resolve(), job)
             return
@@ -171,6 +174,7 @@ class _Importer:
                     self._manifests(job), StoredHoldings(connection), self.project_slug
                 )
             tally = publish(catalog, bundle)
+        self.warnings += (Note(input=job.input.label, reason=one) for one in tally.warnings)
         self.tally.added.update(tally.added)
         self.tally.unchanged.update(tally.unchanged)
         self.tally.updated.update(tally.updated)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
-from kernelyard.catalog import standings
+from kernelyard.catalog import coverage, standings
+from kernelyard.catalog import tables as t
 from kernelyard.catalog.database import Catalog
 from kernelyard.catalog.publishing import bookkeeping, corrections, definitions, runs, serving
 from kernelyard.catalog.publishing.publication import Publication, Tally
+from kernelyard.catalog.rows import lookup
 from kernelyard.manifest.bundle import Bundle
 
 __all__ = ["Tally", "publish"]
@@ -25,4 +27,7 @@ def publish(catalog: Catalog, bundles: Bundle | Iterable[Bundle]) -> Tally:
             bookkeeping.publish(publication, bundle)
         corrections.apply_supersessions(publication)
         standings.refresh(connection, publication.changed_groups, publication.now)
+        groups = lookup(connection, t.groups.c.pk, publication.changed_groups, "operation_pk")
+        publication.changed_operations.update(group.operation_pk for group in groups.values())
+        coverage.refresh(connection, publication.changed_operations)
     return publication.tally

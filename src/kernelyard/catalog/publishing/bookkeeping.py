@@ -76,14 +76,14 @@ def _publish_events(publication: Publication, entries: Sequence[RecordEvent]) ->
         if (run.pk, entry.cause) in known:
             continue
         known.add((run.pk, entry.cause))
-        previous = entry.previous_run_id
+        previous = runs.get(entry.previous_run_id or "")  # An export leaves unpublished runs out.
         new.append(
             {
                 "id": entry.id,
                 "run_pk": run.pk,
                 "cause": entry.cause,
                 "group_pk": run.group_pk,
-                "previous_run_pk": previous and require(runs, previous, "run", entry.origin).pk,
+                "previous_run_pk": previous.pk if previous else None,
                 "policy_version": entry.policy_version,
                 "at": entry.at,
                 "created_at": entry.created_at or publication.now,

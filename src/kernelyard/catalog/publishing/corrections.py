@@ -1,15 +1,16 @@
 """The state of a stored run, which moves one way only. Its manifest never changes."""
 
 from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from sqlalchemy import Table
+from sqlalchemy import Table, exists, select
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.identity import by_id
-from kernelyard.catalog.publishing.publication import Publication, Supersession, require
+from kernelyard.catalog.publishing.publication import Publication
 from kernelyard.catalog.rows import AnyRow, Values, lookup, to_json
-from kernelyard.errors import InvalidInputError, located
+from kernelyard.errors import InvalidInputError
 from kernelyard.manifest.bundle import ResultEntry, RunEntry
 
 
@@ -30,8 +31,6 @@ def advance(publication: Publication, table: Table, entries: Sequence[ResultEntr
         publication.tally.updated[table.name] += 1
         if table is t.runs:
             publication.changed_groups.add(run.group_pk)
-            if replaced := run.supersedes_id or entry.supersedes_id:
-                publication.supersessions.append(Supersession(run.pk, replaced, entry.origin))
 
 
 def _changes(entry: ResultEntry[Any], run: AnyRow, now: str) -> Values:
@@ -51,17 +50,32 @@ def _changes(entry: ResultEntry[Any], run: AnyRow, now: str) -> Values:
 
 
 def apply_supersessions(publication: Publication) -> None:
-    """A run is out while a published run points at it, even a retracted one."""
-    connection, runs, pending = publication.connection, t.runs, publication.supersessions
-    replaced = by_id(connection, runs, (one.replaced_id for one in pending), "id", "group_pk")
-    successors = lookup(connection, runs.c.pk, (one.run_pk for one in pending), "published_at")
-    for run_pk, replaced_id, origin in pending:
-        old = require(replaced, replaced_id, "superseded run", origin)
-        if old.pk == run_pk:
-            raise located(InvalidInputError("supersedesId: a run cannot replace itself"), origin)
-        # `replaced_id` may be an alias, which another catalog would not know.
-        connection.execute(runs.update().where(runs.c.pk == run_pk), {"supersedes_id": old.id})
-        if successors[run_pk].published_at is not None:
+    """A run is out while a published run points at it, even a retracted one.
+
+    A pointer to a run that the catalog lacks has no effect until that run arrives.
+    """
+    connection, runs, replaced = publication.connection, t.runs, t.runs.alias("replaced")
+    settled = exists().where(
+        replaced.c.id == runs.c.supersedes_id, replaced.c.superseded_by_pk.is_not(None)
+    )
+    pointing = select(*runs.c["pk", "id", "supersedes_id", "published_at"])
+    pending = sorted(
+        connection.execute(pointing.where(runs.c.supersedes_id.is_not(None), ~settled)).all()
+    )
+    found = by_id(connection, runs, (run.supersedes_id for run in pending), "id", "group_pk")
+    resolved = [(run, found[run.supersedes_id]) for run in pending if run.supersedes_id in found]
+    for run, old in resolved:
+        if run.supersedes_id != old.id:  # An alias, which another catalog would not know.
+            connection.execute(runs.update().where(runs.c.pk == run.pk), {"supersedes_id": old.id})
+        if run.published_at is not None:
             standing = runs.update().where(runs.c.pk == old.pk, runs.c.superseded_by_pk.is_(None))
-            connection.execute(standing, {"superseded_by_pk": run_pk})
+            connection.execute(standing, {"superseded_by_pk": run.pk})
             publication.changed_groups.add(old.group_pk)
+    if resolved:
+        links = connection.execute(pointing.where(runs.c.supersedes_id.is_not(None))).all()
+        try:
+            TopologicalSorter({run.id: [run.supersedes_id] for run in links}).prepare()
+        except CycleError as error:
+            raise InvalidInputError(
+                f"supersedesId: run {error.args[1][0]} would replace itself"
+            ) from None

@@ -23,12 +23,14 @@ from kernelyard.manifest.bundle import (
     ProjectEntry,
     SourceEntry,
 )
+from kernelyard.manifest.validation import quote
 from kernelyard.manifest.work_specs import WorkloadSpec
 
 
 def publish(publication: Publication, bundle: Bundle) -> None:
     publication.store(t.sources, "slug", bundle.sources, lambda entry: entry.slug, _source_columns)
     publication.store(t.projects, "slug", bundle.projects, slug_of, _project_columns)
+    _warn_of_shared_slugs(publication, bundle.projects)
     _publish_operations(publication, bundle.operations)
     _publish_operation_aliases(publication, bundle)
     _publish_workloads(publication, bundle.workloads)
@@ -43,11 +45,24 @@ def _project_columns(entry: ProjectEntry) -> Values:
     manifest = entry.manifest
     return {
         "name": entry.name or manifest.spec["name"].strip() or manifest.title,
+        "kind": entry.kind or manifest.spec.get("kind"),
         "canonical_url": entry.canonical_url or manifest.spec.get("repository"),
         "license": entry.license,
         "digest": manifest.digest,
         "manifest": manifest.text,
     }
+
+
+def _warn_of_shared_slugs(publication: Publication, entries: Sequence[ProjectEntry]) -> None:
+    """A project is known by its slug alone, so another's kernels would be credited to it."""
+    stored = lookup(publication.connection, t.projects.c.slug, map(slug_of, entries), "manifest")
+    for entry in entries:
+        ours, theirs = stored_spec(stored[slug_of(entry)].manifest), entry.manifest.spec
+        if any(ours.get(key) != theirs.get(key) for key in ("name", "repository", "host")):
+            publication.tally.warnings.append(
+                f"the project {quote(slug_of(entry))} is already {quote(ours['name'])}, with other "
+                f"details, and kernels of {quote(theirs['name'])} are credited to it"
+            )
 
 
 def _publish_operations(publication: Publication, entries: Sequence[OperationEntry]) -> None:
@@ -68,7 +83,8 @@ def _publish_operations(publication: Publication, entries: Sequence[OperationEnt
             "supersedes_id": entry.supersedes_id,
         }
 
-    publication.store_manifests(t.operations, entries, columns)
+    added = publication.store_manifests(t.operations, entries, columns)
+    publication.changed_operations.update(row["pk"] for _, row in added)
 
 
 def _publish_operation_aliases(publication: Publication, bundle: Bundle) -> None:
@@ -86,6 +102,7 @@ def _publish_operation_aliases(publication: Publication, bundle: Bundle) -> None
     new = sorted({(pk, t.without_nul(alias)) for pk, alias in offered} - known)
     insert_all(connection, table, [{"operation_pk": pk, "alias": alias} for pk, alias in new])
     publication.count(table, len(new), len(offered))
+    publication.changed_operations.update(pk for pk, _ in new)
 
 
 def _publish_workloads(publication: Publication, entries: Sequence[Entry[WorkloadSpec]]) -> None:
@@ -98,7 +115,8 @@ def _publish_workloads(publication: Publication, entries: Sequence[Entry[Workloa
         pk = require(operations, workload["operationSpecDigest"], "operation").pk
         return {"operation_pk": pk, **derived.workload_columns(workload, specs[pk])}
 
-    publication.store_manifests(t.workloads, entries, columns)
+    added = publication.store_manifests(t.workloads, entries, columns)
+    publication.changed_operations.update(row["operation_pk"] for _, row in added)
 
 
 def _publish_implementations(
@@ -113,10 +131,12 @@ def _publish_implementations(
         operation_digest = entry.manifest.spec["operation"]["specDigest"]
         return {
             **naming_columns(entry),
-            **derived.implementation_columns(entry.manifest),
+            **derived.implementation_columns(entry.manifest.spec),
+            "role": entry.role or entry.manifest.metadata.get("labels", {}).get("role"),
             "operation_pk": require(operations, operation_digest, "operation").pk,
             "project_pk": require(projects, entry.project_slug, "project").pk,
             "supersedes_id": entry.supersedes_id,
         }
 
-    publication.store_manifests(t.implementations, entries, columns)
+    added = publication.store_manifests(t.implementations, entries, columns)
+    publication.changed_operations.update(row["operation_pk"] for _, row in added)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Table
 
@@ -40,12 +40,7 @@ class Tally:
     unchanged: Counter[str] = field(default_factory=Counter)
     updated: Counter[str] = field(default_factory=Counter)
     """Known runs whose state moved on: published, retracted, superseding or verified."""
-
-
-class Supersession(NamedTuple):
-    run_pk: int
-    replaced_id: str
-    origin: str
+    warnings: list[str] = field(default_factory=list)
 
 
 class Publication:
@@ -54,8 +49,8 @@ class Publication:
         self.now = rows.now()
         self.tally = Tally()
         self.changed_groups: set[int] = set()
-        self.supersessions: list[Supersession] = []
-        """Applied last, since an export's rows come in any order."""
+        self.changed_operations: set[int] = set()
+        """Besides those of `changed_groups`."""
         self.first_new_pk: dict[str, int] = {}
         """By table. Rows are numbered upwards, so all from here on are this publication's."""
         self._counted: set[str] = set()
@@ -138,7 +133,7 @@ class Publication:
         self.tally.added[table.name] += added
         self.tally.unchanged[table.name] += offered - added
 
-    def count_once(self, table: Table, offered: Iterable[str], added: Sequence[str]) -> None:
+    def count_once(self, table: Table, offered: Iterable[str], added: set[str]) -> None:
         """For records that come again with every run that uses them."""
         unseen = set(offered) - self._counted
         self._counted |= unseen

@@ -8,7 +8,7 @@ from sqlalchemy import Table, func, select
 from kernelyard.catalog import derived
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.publishing import corrections
-from kernelyard.catalog.publishing.publication import Publication, Supersession, require
+from kernelyard.catalog.publishing.publication import Publication, require
 from kernelyard.catalog.publishing.results import check_stated_key, state_columns
 from kernelyard.catalog.rows import (
     AnyRow,
@@ -23,6 +23,7 @@ from kernelyard.errors import InvalidInputError, located
 from kernelyard.manifest.bundle import Bundle, RunEntry
 from kernelyard.manifest.canonical import digest_bytes
 from kernelyard.manifest.kinds import Manifest
+from kernelyard.manifest.run_specs import EnvironmentSpec
 from kernelyard.policy.comparison import comparison_key
 from kernelyard.policy.primary import primary_of
 
@@ -40,18 +41,21 @@ def publish(publication: Publication, bundle: Bundle) -> None:
 
     columns = _run_columns(publication, entries, protocols, environments)
     added = publication.store_manifests(t.runs, entries, lambda entry: columns[id(entry)])
+    # A kernel that had no run now has one, and it may belong to another operation.
+    kernels = lookup(
+        publication.connection,
+        t.implementations.c.pk,
+        (row["implementation_pk"] for _, row in added),
+        "operation_pk",
+    )
+    publication.changed_operations.update(kernel.operation_pk for kernel in kernels.values())
     labels = [
         {"run_pk": row["pk"], "key": key, "value": value}
         for entry, row in added
         for key, value in entry.manifest.metadata.get("labels", {}).items()
     ]
     insert_all(publication.connection, t.run_labels, labels)
-    for entry, row in added:
-        publication.changed_groups.add(row["group_pk"])
-        if entry.supersedes_id is not None:
-            publication.supersessions.append(
-                Supersession(row["pk"], entry.supersedes_id, entry.origin)
-            )
+    publication.changed_groups.update(row["group_pk"] for _, row in added)
     new = {id(entry) for entry, _ in added}
     corrections.advance(publication, t.runs, [entry for entry in entries if id(entry) not in new])
 
@@ -76,8 +80,10 @@ class _Contexts:
             for key, manifest in offered.items()
             if key not in known
         ]
+        digests = {manifest.digest for manifest in offered.values()}
+        added = digests - lookup(connection, table.c.digest, digests).keys()
+        self._publication.count_once(table, digests, added)
         insert_numbered(connection, table, new)
-        self._publication.count_once(table, offered, [row["text_digest"] for row in new])
         stored = lookup(connection, table.c.text_digest, offered, "manifest")
         self._by_text = {row.manifest: row for row in stored.values()}
 
@@ -121,7 +127,7 @@ def _run_columns(
     wanted = (spec["implementationDigest"] for spec in specs)
     implementations = lookup(connection, t.implementations.c.digest, wanted, "source_available")
     sources = lookup(connection, t.sources.c.slug, (entry.source_slug for entry in entries))
-    products: dict[int, str] = {}
+    machines: dict[int, EnvironmentSpec] = {}
     groups: dict[str, Values] = {}
 
     def row_and_key(entry: RunEntry) -> tuple[Values, str]:
@@ -140,17 +146,20 @@ def _run_columns(
             correctness=workload.correctness_key,
         )
         check_stated_key(entry, "comparisonKey", key)
-        if environment.pk not in products:
-            products[environment.pk] = stored_spec(environment.manifest)["hardware"]["product"]
+        if environment.pk not in machines:
+            machines[environment.pk] = stored_spec(environment.manifest)
+        machine = machines[environment.pk]
         shared = {
             "operation_pk": workload.operation_pk,
             "protocol_pk": protocol.pk,
             "environment_pk": environment.pk,
-            "hardware": products[environment.pk],
+            "hardware": machine["hardware"]["product"],
         }
         if key not in groups:
             groups[key] = {"key": key, "workload_pk": workload.pk}
-            groups[key] |= shared | derived.group_columns(primary)
+            groups[key] |= shared | derived.group_columns(
+                spec, primary, machine, workload.correctness_key
+            )
         row = {
             **shared,
             **derived.run_columns(spec, primary),

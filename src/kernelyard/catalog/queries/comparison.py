@@ -13,7 +13,7 @@ from kernelyard.catalog.queries.context import Group, load_groups
 from kernelyard.catalog.queries.credits import credits_for
 from kernelyard.catalog.queries.shapes import Credit, Figure, InstallRecipe, License, Ref
 from kernelyard.catalog.rows import AnyRow, lookup, stored_spec
-from kernelyard.catalog.standings import contender_of, evidence_of, reasons_of
+from kernelyard.catalog.run_facts import contender_of, evidence_of, reasons_of
 from kernelyard.describe import caveats
 from kernelyard.describe.differences import ComparedField, Side, compare_fields
 from kernelyard.describe.quantities import plain_number
@@ -158,8 +158,7 @@ def _sides(connection: Connection, runs: Sequence[AnyRow], groups: dict[int, Gro
             workload=stored_spec(manifests[group.row.workload_pk].manifest),
             protocol=group.setting.protocol,
             environment=group.setting.environment,
-            metric=group.row.metric
-            and f"{group.row.metric}:{group.row.statistic}:{group.row.unit}",
+            metric=group.metric,
             others={
                 "implementation": run.implementation_name,
                 "project": run.project_name,

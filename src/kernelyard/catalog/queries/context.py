@@ -11,7 +11,7 @@ from kernelyard.catalog.joins import Link, linked
 from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.shapes import Device, Figure, Ref
 from kernelyard.catalog.rows import AnyRow, stored_spec
-from kernelyard.catalog.standings import is_descending
+from kernelyard.catalog.run_facts import is_descending
 from kernelyard.describe import caveats, facts
 from kernelyard.describe.quantities import plain_number
 from kernelyard.manifest.run_specs import EnvironmentSpec, ProtocolSpec
@@ -23,7 +23,13 @@ GROUPS = linked(
     select(
         *t.groups.c["pk", "key", "operation_pk", "workload_pk", "metric", "statistic", "unit"],
         *_summary[
-            "run_count", "ranked_count", "record_count", "profile", "head_run_pk", "best_value"
+            "run_count",
+            "ranked_count",
+            "record_count",
+            "implementation_count",
+            "profile",
+            "head_run_pk",
+            "best_value",
         ],
     ).outerjoin_from(t.groups, t.group_summaries),
     t.groups,
@@ -66,6 +72,11 @@ class Group:
             row.statistic, self.setting.protocol
         )
 
+    @property
+    def metric(self) -> str | None:
+        row = self.row
+        return None if row.metric is None else f"{row.metric}:{row.statistic}:{row.unit}"
+
     def operation(self) -> Ref:
         return Ref(name=self.row.operation_name, slug=self.row.operation_slug)
 
@@ -76,8 +87,9 @@ class Group:
         )
 
     def figure(self, run: AnyRow) -> Figure | None:
-        if run.value is None:
-            return None
+        return None if run.value is None else self.known_figure(run)
+
+    def known_figure(self, run: AnyRow) -> Figure:
         low, high = run.interval_low, run.interval_high
         return Figure(
             metric=self.row.metric,

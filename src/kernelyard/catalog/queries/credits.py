@@ -5,11 +5,17 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from kernelyard.catalog import tables as t
+from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.shapes import Credit
 from kernelyard.catalog.rows import from_json
 from kernelyard.describe.credits import policy_text
 
 _SOURCES = select(*t.sources.c["slug", "name", "kind", "policy"]).order_by(t.sources.c.slug)
+_OF_OPERATIONS = _SOURCES.where(
+    t.sources.c.pk.in_(
+        select(t.coverage.c.source_pk).where(among(t.coverage.c.operation_pk, "pks"))
+    )
+)
 
 
 def credit(slug: str, name: str, kind: str, policy_json: str | None) -> Credit:
@@ -34,3 +40,8 @@ def credits_for(connection: Connection, slugs: Iterable[str] | None = None) -> l
         return []
     rows = connection.execute(_SOURCES).all()
     return [credit(*row) for row in rows if wanted is None or row.slug in wanted]
+
+
+def credits_of_operations(connection: Connection, pks: list[int]) -> list[Credit]:
+    rows = connection.execute(_OF_OPERATIONS, {"pks": pks}).all() if pks else ()
+    return [credit(*row) for row in rows]

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from kernelyard import limits
 from kernelyard.catalog import tables as t
+from kernelyard.catalog.group_rows import spread_positions
 from kernelyard.catalog.queries import paging, references
 from kernelyard.catalog.queries.context import GROUPS, Group
 from kernelyard.catalog.queries.credits import credit
@@ -14,7 +15,6 @@ from kernelyard.catalog.queries.history import RecordStep, record_steps
 from kernelyard.catalog.queries.result_rows import PLACED_RUNS, result_rows
 from kernelyard.catalog.queries.shapes import Credit, Device, Ref, ResultRow
 from kernelyard.catalog.rows import AnyRow, from_json
-from kernelyard.catalog.standings import spread_positions
 from kernelyard.describe import caveats, facts
 from kernelyard.describe.facts import Fact
 from kernelyard.describe.quantities import plain_number
@@ -80,6 +80,7 @@ _SOURCES = (
     select(*t.sources.c["slug", "name", "kind", "policy"])
     .join_from(t.group_sources, t.sources)
     .where(t.group_sources.c.group_pk == bindparam("group"))
+    .distinct()
     .order_by(t.sources.c.slug)
 )
 
@@ -152,7 +153,7 @@ def group_detail(
         rows=result_rows(connection, runs, {group.pk: group}),
         page=page,
         pages=paging.page_count(row.run_count, limit),
-        history=record_steps(connection, group, history_start, limit),
+        history=record_steps(connection, {group.pk: group}, history_start, limit)[group.pk],
         historyPage=history_page,
         historyPages=paging.page_count(row.record_count, limit),
         protocol=facts.protocol_facts(setting.protocol),

@@ -1,17 +1,38 @@
 """A group's records: each run that was better than all those observed before it."""
 
-from sqlalchemy import Connection, select
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection, bindparam, select
 from typing_extensions import TypedDict
 
 from kernelyard.catalog import tables as t
+from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.context import Group
 from kernelyard.catalog.queries.result_rows import implementation_of, load_runs, project_of
 from kernelyard.catalog.queries.shapes import Figure, Ref
 from kernelyard.catalog.rows import AnyRow
 from kernelyard.policy.records import improvement_percent
 
+_history, _length = t.record_history.c, t.group_summaries.c.record_count
+_NEWEST = (
+    select(t.record_history)
+    .join_from(
+        t.group_summaries, t.record_history, _history.group_pk == t.group_summaries.c.group_pk
+    )
+    .where(
+        among(t.group_summaries.c.group_pk, "pks"),
+        _history.position <= _length - bindparam("start"),
+        _history.position > _length - bindparam("end"),
+    )
+    .order_by(_history.position.desc())
+)
+
 
 class RecordStep(TypedDict):
+    """A break is `notable` unless it gains under 1% (`minor`), comes from the implementation that
+    held the record (`beatsItself`), or involves a kernel written for another operation.
+    """
+
     at: str
     runId: str
     implementation: Ref
@@ -19,30 +40,43 @@ class RecordStep(TypedDict):
     value: Figure
     previousValue: Figure | None
     improvementPct: float | None
+    minor: bool
+    beatsItself: bool
+    notable: bool
 
 
-def record_steps(connection: Connection, group: Group, start: int, count: int) -> list[RecordStep]:
-    """Newest first, leaving out the newest `start`."""
-    history = t.record_history.c
-    query = select(t.record_history).where(history.group_pk == group.pk)
+def record_steps(
+    connection: Connection, groups: Mapping[int, Group], start: int, count: int
+) -> dict[int, list[RecordStep]]:
+    """For each group, newest first, leaving out the newest `start`."""
     links = connection.execute(
-        query.order_by(history.position.desc()).offset(start).limit(count)
+        _NEWEST, {"pks": list(groups), "start": start, "end": start + count}
     ).all()
-    runs = load_runs(
+    runs = runs_of(connection, links)
+    steps: dict[int, list[RecordStep]] = {pk: [] for pk in groups}
+    for link in links:
+        steps[link.group_pk].append(step_of(link, groups[link.group_pk], runs))
+    return steps
+
+
+def runs_of(connection: Connection, links: Sequence[AnyRow]) -> dict[int, AnyRow]:
+    """The runs that some rows of the record history name."""
+    return load_runs(
         connection, (pk for one in links for pk in (one.run_pk, one.previous_run_pk) if pk)
     )
-    return [_step(group, runs[link.run_pk], runs.get(link.previous_run_pk)) for link in links]
 
 
-def _step(group: Group, run: AnyRow, previous: AnyRow | None) -> RecordStep:
-    value = group.figure(run)
-    assert value is not None, "only a run with a figure can hold a record"
+def step_of(link: AnyRow, group: Group, runs: Mapping[int, AnyRow]) -> RecordStep:
+    run, previous = runs[link.run_pk], runs.get(link.previous_run_pk)
     return RecordStep(
-        at=run.observed_at,
+        at=link.at,
         runId=run.id,
         implementation=implementation_of(run),
         project=project_of(run),
-        value=value,
+        value=group.known_figure(run),
         previousValue=group.figure(previous) if previous else None,
         improvementPct=improvement_percent(previous.value, run.value) if previous else None,
+        minor=link.minor,
+        beatsItself=link.beats_itself,
+        notable=link.notable,
     )

@@ -1,14 +1,39 @@
-"""What the catalog holds, for its home page."""
+"""What the catalog holds, for its home page. No doubtful record appears there."""
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, or_, select
 from typing_extensions import TypedDict
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.queries.credits import credits_for
+from kernelyard.catalog.queries.records import RecordBreak, record_breaks
 from kernelyard.catalog.queries.result_rows import load_runs, result_rows
 from kernelyard.catalog.queries.shapes import Credit, ResultRow
+from kernelyard.catalog.rows import AnyRow
 
-_FEATURED_GROUPS = 12
+_FEATURED = 8
+_CONSIDERED = 60
+"""One submission can lead a dozen groups, so more are read, and one kept for each operation."""
+
+_operation, _group, _history = t.operation_summaries.c, t.group_summaries.c, t.record_history.c
+_TOTALS = select(
+    *(
+        func.coalesce(func.sum(_operation[name]), 0)
+        for name in ("run_count", "group_count", "contested_count")
+    ),
+    func.count().filter(_operation.run_count > 0),
+    select(func.count(t.coverage.c.hardware.distinct())).scalar_subquery(),
+)
+_LEADERS = (
+    select(_history.run_pk)
+    .outerjoin_from(
+        t.group_summaries,
+        t.record_history,
+        (_history.group_pk == _group.group_pk) & (_history.position == _group.record_count),
+    )
+    .where(_group.ranked_count > 0, or_(func.coalesce(_history.position, 1) == 1, _history.notable))
+    .order_by(_group.ranked_count.desc(), _group.group_pk.desc())
+    .limit(_CONSIDERED)
+)
 
 
 class Totals(TypedDict):
@@ -20,40 +45,33 @@ class Totals(TypedDict):
 
 
 class Overview(TypedDict):
-    """`leaders` are the first runs of the largest groups."""
+    """`leaders` hold the records of large groups; `breaks` are the latest notable ones."""
 
     totals: Totals
     leaders: list[ResultRow]
+    breaks: list[RecordBreak]
     sources: list[Credit]
 
 
 def overview(connection: Connection) -> Overview:
-    summary = t.group_summaries.c
-    runs, groups, contested, operations, hardware = connection.execute(
-        select(
-            func.coalesce(func.sum(summary.run_count), 0),
-            func.count(),
-            func.count().filter(summary.ranked_count > 1),
-            func.count(t.groups.c.operation_pk.distinct()),
-            func.count(t.groups.c.hardware.distinct()),
-        ).join_from(t.group_summaries, t.groups)
-    ).one()
-    largest = (
-        select(summary.head_run_pk)
-        .where(summary.ranked_count > 0)
-        .order_by(summary.ranked_count.desc(), summary.group_pk.desc())
-        .limit(_FEATURED_GROUPS)
-    )
-    pks = connection.scalars(largest).all()
-    leaders = load_runs(connection, pks)
+    totals = connection.execute(_TOTALS).one()
+    pks = connection.scalars(_LEADERS).all()
+    loaded = load_runs(connection, pks)
+    leaders: dict[int, AnyRow] = {}
+    for pk in pks:
+        leaders.setdefault(loaded[pk].operation_pk, loaded[pk])
+    breaks: dict[str, RecordBreak] = {}
+    for one in record_breaks(connection, _CONSIDERED, notable_only=True):
+        breaks.setdefault(one["operation"]["slug"], one)
     return Overview(
         totals=Totals(
-            runs=runs,
-            groups=groups,
-            groupsWithRivals=contested,
-            operations=operations,
-            hardware=hardware,
+            runs=totals[0],
+            groups=totals[1],
+            groupsWithRivals=totals[2],
+            operations=totals[3],
+            hardware=totals[4],
         ),
-        leaders=result_rows(connection, [leaders[pk] for pk in pks]),
+        leaders=result_rows(connection, list(leaders.values())[:_FEATURED]),
+        breaks=list(breaks.values())[:_FEATURED],
         sources=credits_for(connection),
     )

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from sqlalchemy import Column, Connection, Table, bindparam, select
+from sqlalchemy import Column, Connection, Table, bindparam, func, or_, select
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.identity import by_id
@@ -19,6 +19,18 @@ _UUID = re.compile(UUID_PATTERN)
 _SLUG = re.compile(NAME_PATTERN)
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{64})")
 _PREFIX = re.compile(rf"(sha256:)?([0-9a-f-]{{{SHORTEST_PREFIX},63}})")
+_OPERATION_CALLED = (
+    select(func.min(t.operations.c.pk))
+    .outerjoin_from(t.operations, t.operation_aliases)
+    .where(
+        or_(
+            *(
+                func.lower(one) == bindparam("key")
+                for one in (t.operation_aliases.c.alias, t.operations.c.name)
+            )
+        )
+    )
+)
 
 
 def as_digest(reference: str) -> str | None:
@@ -39,7 +51,7 @@ def _newest_with(column: Column[str]) -> AnySelect:
 
 
 def find(connection: Connection, table: Table, reference: str) -> int | None:
-    """The `pk` of the row with that id, former id, digest or slug."""
+    """The `pk` of the row with that id, former id, digest or slug; for an operation, also name."""
     key = reference.strip().lower()
     pk: int | None = None
     if _UUID.fullmatch(key):
@@ -50,6 +62,8 @@ def find(connection: Connection, table: Table, reference: str) -> int | None:
         pk = connection.scalar(_newest_with(table.c.digest), {"key": digest})
     if pk is None and "slug" in table.c and _SLUG.fullmatch(key):
         pk = connection.scalar(_newest_with(table.c.slug), {"key": key})
+    if pk is None and table is t.operations and key.isprintable():
+        pk = connection.scalar(_OPERATION_CALLED, {"key": key})
     return pk
 
 

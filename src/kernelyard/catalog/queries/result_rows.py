@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, FromClause, bindparam, select
+from sqlalchemy import Connection, FromClause, bindparam, func, select
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.joins import Link, linked
@@ -11,7 +11,7 @@ from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.context import Group, load_groups
 from kernelyard.catalog.queries.shapes import InstallRecipe, License, Ref, ResultRow
 from kernelyard.catalog.rows import AnyRow, AnySelect
-from kernelyard.catalog.standings import POLICY_COLUMNS, evidence_of, reasons_of
+from kernelyard.catalog.run_facts import POLICY_COLUMNS, evidence_of, reasons_of
 from kernelyard.describe import caveats
 from kernelyard.policy.eligibility import is_stale
 
@@ -41,6 +41,9 @@ _STANDING = t.standings.c.run_pk == t.runs.c.pk
 RUNS = _select_runs(t.runs.outerjoin(t.standings, _STANDING))
 PLACED_RUNS = _select_runs(t.standings.outerjoin(t.runs, _STANDING))
 """The same columns, for a query that starts from a group's standings."""
+
+IS_RANKED = func.coalesce(t.standings.c.rank, 0) > 0
+"""Spelled so that SQLite keeps to an outer join, and cannot start from all the standings."""
 
 _SOME_RUNS = RUNS.where(among(t.runs.c.pk, "pks"))
 _OPERATION_NAME = select(t.operations.c.name).where(t.operations.c.pk == bindparam("pk"))
@@ -131,7 +134,9 @@ def _row(connection: Connection, run: AnyRow, group: Group, now: datetime) -> Re
         "indexedAt": run.published_at,
         "stale": is_stale(run.observed_at, now),
         "disputed": False,
-        "caveats": caveats.protocol_caveats(group.setting.protocol) + wrong_operation,
+        "caveats": caveats.protocol_caveats(group.setting.protocol)
+        + caveats.figure_caveats(run.value, group.row.unit)
+        + wrong_operation,
         "writtenForAnotherOperation": bool(wrong_operation),
         "attestations": 0,
     }

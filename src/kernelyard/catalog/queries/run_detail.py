@@ -15,7 +15,7 @@ from kernelyard.catalog.queries.credits import credit
 from kernelyard.catalog.queries.run_artifacts import ListedArtifact, artifacts_of
 from kernelyard.catalog.queries.shapes import Credit, Device, Figure, License, Ref
 from kernelyard.catalog.rows import AnyRow, from_json, stored_spec
-from kernelyard.catalog.standings import evidence_of, reasons_of
+from kernelyard.catalog.run_facts import evidence_of, reasons_of
 from kernelyard.describe import caveats, facts, workloads
 from kernelyard.describe.facts import Fact
 from kernelyard.manifest.run_specs import RunSpec, RunStatus
@@ -216,6 +216,8 @@ def run_detail(connection: Connection, reference: str) -> RunDetail:
         "artifacts": artifacts_of(connection, spec, run.source_digest),
         "provenance": _provenance(run, spec),
         "caveats": caveats.run_caveats(spec, protocol)
+        + caveats.figure_caveats(run.value, group.row.unit)
+        + caveats.source_caveats(spec, run.source_slug)
         + result_rows.operation_caveats(connection, run, group),
         "attestations": [],
         "manifest": {

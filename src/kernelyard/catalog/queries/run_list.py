@@ -1,11 +1,12 @@
 """The list of runs, newest observation first."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Connection, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, false, or_, select
 from typing_extensions import TypedDict
 
 from kernelyard import limits
@@ -14,11 +15,11 @@ from kernelyard.catalog import tables as t
 from kernelyard.catalog.queries import paging, references
 from kernelyard.catalog.queries.context import load_groups
 from kernelyard.catalog.queries.credits import credits_for
-from kernelyard.catalog.queries.result_rows import RUNS
+from kernelyard.catalog.queries.hardware import products_named
+from kernelyard.catalog.queries.result_rows import IS_RANKED, RUNS
 from kernelyard.catalog.queries.shapes import Credit, Figure
-from kernelyard.catalog.standings import evidence_of
+from kernelyard.catalog.run_facts import evidence_of
 from kernelyard.errors import InvalidInputError
-from kernelyard.manifest.fields import kebab
 from kernelyard.manifest.run_specs import RunStatus
 from kernelyard.manifest.validation import quote
 from kernelyard.policy.evidence import EvidenceLevel
@@ -43,7 +44,9 @@ class ListedRun(TypedDict):
     statisticLabel: str | None
     comparisonKey: str
     rank: int | None
+    tied: bool
     cohortSize: int
+    writtenForAnotherOperation: bool
     evidence: EvidenceLevel
     sourceAvailable: bool
     source: str
@@ -115,7 +118,9 @@ def list_runs(
             statisticLabel=group.statistic_label,
             comparisonKey=group.key,
             rank=run.rank,
+            tied=run.sharing_rank > 1,
             cohortSize=group.ranked_count,
+            writtenForAnotherOperation=run.implementation_operation_pk != run.operation_pk,
             evidence=evidence_of(run),
             sourceAvailable=run.source_available,
             source=run.source_slug,
@@ -138,8 +143,7 @@ def _conditions(connection: Connection, wanted: RunFilter) -> list[ColumnElement
     runs = t.runs.c
     conditions: list[ColumnElement[bool]] = [runs.published_at.is_not(None)]
     if not wanted.status:
-        # Spelled so that SQLite cannot start from the standings, and then sort them all.
-        conditions.append(func.coalesce(t.standings.c.rank, 0) > 0)
+        conditions.append(IS_RANKED)
     elif wanted.status != "any":
         conditions.append(runs.status == wanted.status)
     for reference, table, column in (
@@ -150,7 +154,7 @@ def _conditions(connection: Connection, wanted: RunFilter) -> list[ColumnElement
             pk = references.find(connection, table, reference)
             conditions.append(false() if pk is None else column == pk)
     if wanted.hardware:
-        conditions.append(runs.hardware.in_(_hardware_named(connection, wanted.hardware)))
+        conditions.append(runs.hardware.in_(products_named(connection, wanted.hardware)))
     if wanted.since:
         conditions.append(runs.observed_at >= rows.instant(wanted.since))
     labels = t.run_labels.c
@@ -161,7 +165,13 @@ def _conditions(connection: Connection, wanted: RunFilter) -> list[ColumnElement
     return conditions
 
 
-def _hardware_named(connection: Connection, name: str) -> list[str]:
-    """Whole words only, so that B200 is not also GB200."""
-    products = connection.scalars(select(t.groups.c.hardware).distinct()).all()
-    return [one for one in products if one == name or f"-{kebab(name)}-" in f"-{kebab(one)}-"]
+def parse_time(text: str | None) -> datetime | None:
+    try:
+        # In a query string, an offset's + arrives as a space unless it was escaped.
+        return (
+            datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:\d\d$)", "+", text))
+            if text
+            else None
+        )
+    except ValueError:
+        raise InvalidInputError(f"since: expected an ISO 8601 time, got {quote(text)}") from None

@@ -81,7 +81,7 @@ class ResultRow(TypedDict):
     hardware: Device
     setting: str
     framework: str | None
-    language: str | None
+    language: str
     primary: Figure | None
     statisticLabel: str | None
     solScore: float | None

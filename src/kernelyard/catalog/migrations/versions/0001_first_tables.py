@@ -73,6 +73,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_operations_id")),
         sa.UniqueConstraint("slug", name=op.f("uq_operations_slug")),
     )
+    op.create_index(
+        op.f("ix_operations_supersedes_id"),
+        "operations",
+        ["supersedes_id"],
+        unique=False,
+        sqlite_where=sa.text("supersedes_id IS NOT NULL"),
+        postgresql_where=sa.text("supersedes_id IS NOT NULL"),
+    )
     op.create_table(
         "projects",
         sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
@@ -80,6 +88,7 @@ def upgrade() -> None:
         sa.Column("created_at", TEXT, nullable=False),
         sa.Column("slug", TEXT, nullable=False),
         sa.Column("name", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=True),
         sa.Column("canonical_url", TEXT, nullable=True),
         sa.Column("license", TEXT, nullable=True),
         sa.Column("digest", TEXT, nullable=False),
@@ -125,6 +134,26 @@ def upgrade() -> None:
         sa.UniqueConstraint("slug", name=op.f("uq_sources_slug")),
     )
     op.create_table(
+        "coverage",
+        sa.Column("operation_pk", sa.Integer(), nullable=False),
+        sa.Column("hardware", TEXT, nullable=False),
+        sa.Column("source_pk", sa.Integer(), nullable=False),
+        sa.Column("day", TEXT, nullable=False),
+        sa.Column("run_count", sa.Integer(), nullable=False),
+        sa.Column("ranked_count", sa.Integer(), nullable=False),
+        sa.Column("first_records", sa.Integer(), nullable=False),
+        sa.Column("last_observed_at", TEXT, nullable=False),
+        sa.Column("last_published_at", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_coverage_operation_pk")
+        ),
+        sa.ForeignKeyConstraint(["source_pk"], ["sources.pk"], name=op.f("fk_coverage_source_pk")),
+        sa.PrimaryKeyConstraint(
+            "operation_pk", "hardware", "source_pk", "day", name=op.f("pk_coverage")
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "implementations",
         sa.Column("pk", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("id", TEXT, nullable=False),
@@ -163,6 +192,14 @@ def upgrade() -> None:
         op.f("ix_implementations_project_pk"), "implementations", ["project_pk"], unique=False
     )
     op.create_index(op.f("ix_implementations_slug"), "implementations", ["slug"], unique=False)
+    op.create_index(
+        op.f("ix_implementations_supersedes_id"),
+        "implementations",
+        ["supersedes_id"],
+        unique=False,
+        sqlite_where=sa.text("supersedes_id IS NOT NULL"),
+        postgresql_where=sa.text("supersedes_id IS NOT NULL"),
+    )
     op.create_table(
         "operation_aliases",
         sa.Column("operation_pk", sa.Integer(), nullable=False),
@@ -171,6 +208,27 @@ def upgrade() -> None:
             ["operation_pk"], ["operations.pk"], name=op.f("fk_operation_aliases_operation_pk")
         ),
         sa.PrimaryKeyConstraint("operation_pk", "alias", name=op.f("pk_operation_aliases")),
+    )
+    op.create_table(
+        "operation_summaries",
+        sa.Column("operation_pk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("run_count", sa.Integer(), nullable=False),
+        sa.Column("ranked_count", sa.Integer(), nullable=False),
+        sa.Column("group_count", sa.Integer(), nullable=False),
+        sa.Column("contested_count", sa.Integer(), nullable=False),
+        sa.Column("workload_count", sa.Integer(), nullable=False),
+        sa.Column("implementation_count", sa.Integer(), nullable=False),
+        sa.Column("last_observed_at", TEXT, nullable=True),
+        sa.Column("unmeasured", TEXT, nullable=False),
+        sa.Column("cells", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_operation_summaries_operation_pk")
+        ),
+        sa.PrimaryKeyConstraint("operation_pk", name=op.f("pk_operation_summaries")),
+    )
+    op.create_index(
+        op.f("ix_operation_summaries_revision"), "operation_summaries", ["revision"], unique=False
     )
     op.create_table(
         "serving_stacks",
@@ -198,6 +256,7 @@ def upgrade() -> None:
         sa.Column("operation_pk", sa.Integer(), nullable=False),
         sa.Column("label", TEXT, nullable=False),
         sa.Column("correctness_key", TEXT, nullable=False),
+        sa.Column("traits", TEXT, nullable=False),
         sa.Column("manifest", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["operation_pk"], ["operations.pk"], name=op.f("fk_workloads_operation_pk")
@@ -216,6 +275,14 @@ def upgrade() -> None:
         sa.Column("protocol_pk", sa.Integer(), nullable=False),
         sa.Column("environment_pk", sa.Integer(), nullable=False),
         sa.Column("hardware", TEXT, nullable=False),
+        sa.Column("architecture", TEXT, nullable=False),
+        sa.Column("cuda_major", sa.Integer(), nullable=True),
+        sa.Column(
+            "setting_key",
+            TEXT,
+            nullable=False,
+            comment="Equal for groups that differ in their workload's sizes only.",
+        ),
         sa.Column("metric", TEXT, nullable=True),
         sa.Column("statistic", TEXT, nullable=True),
         sa.Column("unit", TEXT, nullable=True),
@@ -262,11 +329,30 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_serving_configurations_id")),
     )
     op.create_table(
+        "workload_terms",
+        sa.Column("operation_pk", sa.Integer(), nullable=False),
+        sa.Column("term", TEXT, nullable=False),
+        sa.Column("workload_pk", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["operation_pk"], ["operations.pk"], name=op.f("fk_workload_terms_operation_pk")
+        ),
+        sa.ForeignKeyConstraint(
+            ["workload_pk"], ["workloads.pk"], name=op.f("fk_workload_terms_workload_pk")
+        ),
+        sa.PrimaryKeyConstraint(
+            "operation_pk", "term", "workload_pk", name=op.f("pk_workload_terms")
+        ),
+        comment="The shapes and axis values of each case that has a ranked run.",
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "group_sources",
         sa.Column("group_pk", sa.Integer(), nullable=False),
         sa.Column("source_pk", sa.Integer(), nullable=False),
+        sa.Column("day", TEXT, nullable=False),
         sa.Column("run_count", sa.Integer(), nullable=False),
         sa.Column("ranked_count", sa.Integer(), nullable=False),
+        sa.Column("first_records", sa.Integer(), nullable=False),
         sa.Column("last_observed_at", TEXT, nullable=False),
         sa.Column("last_published_at", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
@@ -275,7 +361,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["source_pk"], ["sources.pk"], name=op.f("fk_group_sources_source_pk")
         ),
-        sa.PrimaryKeyConstraint("group_pk", "source_pk", name=op.f("pk_group_sources")),
+        sa.PrimaryKeyConstraint("group_pk", "source_pk", "day", name=op.f("pk_group_sources")),
         sqlite_with_rowid=False,
     )
     op.create_table(
@@ -346,10 +432,26 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_index(
+        op.f("ix_runs_retracted_at"),
+        "runs",
+        ["retracted_at"],
+        unique=False,
+        sqlite_where=sa.text("retracted_at IS NOT NULL"),
+        postgresql_where=sa.text("retracted_at IS NOT NULL"),
+    )
+    op.create_index(
         op.f("ix_runs_source_pk_observed_at"), "runs", ["source_pk", "observed_at"], unique=False
     )
     op.create_index(
         op.f("ix_runs_status_observed_at"), "runs", ["status", "observed_at"], unique=False
+    )
+    op.create_index(
+        op.f("ix_runs_supersedes_id"),
+        "runs",
+        ["supersedes_id"],
+        unique=False,
+        sqlite_where=sa.text("supersedes_id IS NOT NULL"),
+        postgresql_where=sa.text("supersedes_id IS NOT NULL"),
     )
     op.create_table(
         "serving_runs",
@@ -395,9 +497,11 @@ def upgrade() -> None:
         sa.Column("run_count", sa.Integer(), nullable=False),
         sa.Column("ranked_count", sa.Integer(), nullable=False),
         sa.Column("record_count", sa.Integer(), nullable=False),
+        sa.Column("implementation_count", sa.Integer(), nullable=False),
         sa.Column("profile", TEXT, nullable=False),
         sa.Column("head_run_pk", sa.Integer(), nullable=True),
         sa.Column("best_value", sa.Double(), nullable=True),
+        sa.Column("facets", TEXT, nullable=False),
         sa.Column("spread", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_group_summaries_group_pk")
@@ -447,6 +551,10 @@ def upgrade() -> None:
         sa.Column("run_pk", sa.Integer(), nullable=False),
         sa.Column("previous_run_pk", sa.Integer(), nullable=True),
         sa.Column("at", TEXT, nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.Column("minor", sa.Boolean(), nullable=False),
+        sa.Column("beats_itself", sa.Boolean(), nullable=False),
+        sa.Column("notable", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_record_history_group_pk")
         ),
@@ -456,6 +564,10 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["run_pk"], ["runs.pk"], name=op.f("fk_record_history_run_pk")),
         sa.PrimaryKeyConstraint("group_pk", "position", name=op.f("pk_record_history")),
     )
+    op.create_index(
+        op.f("ix_record_history_at_run_pk"), "record_history", ["at", "run_pk"], unique=False
+    )
+    op.create_index(op.f("ix_record_history_run_pk"), "record_history", ["run_pk"], unique=False)
     op.create_table(
         "run_labels",
         sa.Column("run_pk", sa.Integer(), nullable=False),
@@ -485,6 +597,7 @@ def upgrade() -> None:
         sa.Column("rank", sa.Integer(), nullable=True),
         sa.Column("tied_with_previous", sa.Boolean(), nullable=False),
         sa.Column("sharing_rank", sa.Integer(), nullable=False),
+        sa.Column("facet", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
             ["group_pk"], ["comparison_groups.pk"], name=op.f("fk_standings_group_pk")
         ),
@@ -492,4 +605,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_pk", name=op.f("pk_standings")),
         sa.UniqueConstraint("group_pk", "position", name=op.f("uq_standings_group_pk_position")),
         comment="Every published run: the eligible in order, then the others, which have no rank.",
+    )
+    op.create_index(
+        op.f("ix_standings_group_pk_facet_position"),
+        "standings",
+        ["group_pk", "facet", "position"],
+        unique=False,
     )

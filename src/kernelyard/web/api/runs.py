@@ -1,24 +1,28 @@
-"""/api/v1, in the shapes of KernelIndex's contract."""
+"""The routes for runs, comparisons and groups."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from kernelyard import limits
 from kernelyard.catalog.queries.comparison import Comparison, compare_runs
 from kernelyard.catalog.queries.group_detail import GroupDetail, group_detail
-from kernelyard.catalog.queries.overview import Overview, overview
 from kernelyard.catalog.queries.run_detail import RunDetail, run_detail
-from kernelyard.catalog.queries.run_list import RunFilter, RunList, list_runs, parse_labels
+from kernelyard.catalog.queries.run_list import (
+    RunFilter,
+    RunList,
+    list_runs,
+    parse_labels,
+    parse_time,
+)
 from kernelyard.manifest.run_specs import RunStatus
 from kernelyard.web import parameters as p
-from kernelyard.web.guards import API_PREFIX
+from kernelyard.web.api.answers import answer, api_router
 from kernelyard.web.site import reading
 
-router = APIRouter(prefix=API_PREFIX)
+router = api_router()
 
 
 class CompareRequest(TypedDict):
@@ -28,18 +32,13 @@ class CompareRequest(TypedDict):
     ]
 
 
-def answer(body: Any) -> Response:
-    """Response models document the bodies. Tests validate them, so requests need not."""
-    return Response(orjson.dumps(body), media_type="application/json")
-
-
 @router.get("/runs", response_model=RunList)
 def get_runs(
     request: Request,
     operation: p.Name = None,
     hardware: p.Name = None,
     source: p.Name = None,
-    status: RunStatus | Literal["any"] | None = None,
+    status: Literal[RunStatus, "any"] | None = None,
     since: p.Since = None,
     label: p.Labels = None,
     cursor: p.Cursor = None,
@@ -51,15 +50,15 @@ def get_runs(
         hardware=hardware,
         source=source,
         status=status,
-        since=since,
+        since=parse_time(since),
         labels=parse_labels(label or []),
     )
     with reading(request) as catalog:
         return answer(list_runs(catalog, wanted, cursor, limit))
 
 
-@router.get("/runs/{reference}", response_model=RunDetail)
-def get_run(request: Request, reference: str) -> Response:
+@router.get("/runs/{idOrDigest}", response_model=RunDetail)
+def get_run(request: Request, reference: p.IdOrDigest) -> Response:
     """One run, by id or full digest."""
     with reading(request) as catalog:
         return answer(run_detail(catalog, reference))
@@ -83,10 +82,3 @@ def get_group(
     """The runs that share a comparison key, in order, with its record history."""
     with reading(request) as catalog:
         return answer(group_detail(catalog, key, page, history_page, limit))
-
-
-@router.get("/overview", response_model=Overview)
-def get_overview(request: Request) -> Response:
-    """What the home page shows."""
-    with reading(request) as catalog:
-        return answer(overview(catalog))

@@ -1,22 +1,24 @@
-"""The pages. Each renders the same body that the API gives."""
+"""The pages of runs and of their groups."""
 
 from datetime import UTC, datetime
-from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
-from kernelyard import limits
-from kernelyard.catalog.queries.comparison import compare_runs
 from kernelyard.catalog.queries.group_detail import group_detail, neighbourhood
-from kernelyard.catalog.queries.overview import overview
 from kernelyard.catalog.queries.references import expand_run_prefix
 from kernelyard.catalog.queries.run_detail import RunDetail, run_detail
-from kernelyard.catalog.queries.run_list import STATUSES, RunFilter, list_runs, parse_labels
+from kernelyard.catalog.queries.run_list import (
+    STATUSES,
+    RunFilter,
+    list_runs,
+    parse_labels,
+    parse_time,
+)
 from kernelyard.describe.citation import Citation
 from kernelyard.describe.quantities import format_quantity
 from kernelyard.describe.software import short_name
-from kernelyard.errors import InvalidInputError, NotFoundError
 from kernelyard.web import parameters as p
 from kernelyard.web.charts import spread_chart
 from kernelyard.web.rendering import render
@@ -24,18 +26,7 @@ from kernelyard.web.site import absolute_url, reading
 
 router = APIRouter(include_in_schema=False)
 
-
-@router.get("/healthz")
-def health(request: Request) -> Response:
-    with reading(request):
-        return Response(b'{"status":"ok"}', media_type="application/json")
-
-
-@router.get("/")
-def home(request: Request) -> Response:
-    with reading(request) as catalog:
-        body = overview(catalog)
-    return render(request, "home.html", body=body, sources=body["sources"])
+_SHORT_ID = 12
 
 
 @router.get("/runs")
@@ -45,6 +36,7 @@ def runs(
     hardware: p.Name = None,
     source: p.Name = None,
     status: p.Name = None,
+    since: p.Since = None,
     label: p.Labels = None,
     cursor: p.Cursor = None,
 ) -> Response:
@@ -53,6 +45,7 @@ def runs(
         hardware=hardware,
         source=source,
         status=status,
+        since=parse_time(since),
         labels=parse_labels(label or []),
     )
     with reading(request) as catalog:
@@ -65,6 +58,11 @@ def runs(
 @router.get("/runs/{reference}")
 def run(request: Request, reference: str) -> Response:
     with reading(request) as catalog:
+        if (
+            len(reference) >= _SHORT_ID
+            and (whole := expand_run_prefix(catalog, reference)) != reference
+        ):
+            return RedirectResponse(f"/runs/{whole}", 302)
         body = run_detail(catalog, reference)
         standing, primary = body["cohort"], body["primary"]
         position = standing["position"] if standing["rank"] else None
@@ -77,6 +75,7 @@ def run(request: Request, reference: str) -> Response:
         around=around,
         chart=spread_chart(around["spread"], around["unit"], mark),
         citation=_citation(request, body),
+        site_url=absolute_url(request, ""),
         manifest_json=_indented(body["manifest"]).decode(),
         sources=around["sources"] or [body["provenance"]["source"]],
     )
@@ -104,26 +103,6 @@ def group(
         body = group_detail(catalog, key, page, history_page)
     chart = spread_chart(body["spread"], body["unit"])
     return render(request, "group.html", body=body, chart=chart, sources=body["sources"])
-
-
-@router.get("/compare")
-def compare(request: Request, run: Annotated[list[str] | None, Query()] = None) -> Response:
-    typed = [one for given in run or [] for one in given.replace(",", " ").split()]
-    body, status, refusal = None, 200, None
-    try:
-        if len(typed) > limits.MAX_COMPARED_RUNS:
-            raise InvalidInputError(
-                f"choose at most {limits.MAX_COMPARED_RUNS} runs, not {len(typed)}"
-            )
-        if typed:
-            with reading(request) as catalog:
-                body = compare_runs(catalog, [expand_run_prefix(catalog, one) for one in typed])
-    except (InvalidInputError, NotFoundError) as error:
-        status, refusal = 404 if isinstance(error, NotFoundError) else 400, str(error)
-    sources = body["sources"] if body else []
-    return render(
-        request, "compare.html", status, body=body, typed=typed, refusal=refusal, sources=sources
-    )
 
 
 def _indented(value: object) -> bytes:

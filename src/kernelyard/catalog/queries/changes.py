@@ -1,0 +1,148 @@
+"""What happened lately, day by day: record breaks, imports and corrections."""
+
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from typing import Literal
+
+from sqlalchemy import Connection, desc, func, select
+from typing_extensions import TypedDict
+
+from kernelyard import limits
+from kernelyard.catalog import rows
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.queries import records
+from kernelyard.catalog.queries.context import load_groups
+from kernelyard.catalog.queries.result_rows import implementation_of, load_runs
+from kernelyard.catalog.queries.run_detail import retraction_reason
+from kernelyard.catalog.queries.shapes import Ref
+
+DEFAULT_WINDOW = timedelta(days=30)
+
+
+class Import(TypedDict):
+    at: str
+    kind: Literal["import"]
+    match: records.Subjects
+    source: Ref
+    runs: int
+    firstRecords: int
+    operations: int
+    hardware: list[str]
+
+
+class Correction(TypedDict):
+    at: str
+    kind: Literal["correction"]
+    match: records.Subjects
+    runId: str
+    action: Literal["retracted", "superseded"]
+    reason: str | None
+    operation: Ref
+    implementation: Ref
+
+
+Change = records.RecordBreak | Import | Correction
+
+
+class Day(TypedDict):
+    date: str
+    entries: list[Change]
+
+
+class Changes(TypedDict):
+    """`truncated` says that older entries were left out, to keep to 200."""
+
+    illustrative: Literal[False]
+    days: list[Day]
+    truncated: bool
+    generatedAt: str
+
+
+def list_changes(connection: Connection, since: datetime | None = None) -> Changes:
+    start, most = rows.instant(since or datetime.now(UTC) - DEFAULT_WINDOW), limits.MAX_PAGE_ROWS
+    entries: list[Change] = [
+        *records.record_breaks(connection, most + 1, since=start),
+        *_imports(connection, start),
+        *_corrections(connection, start, most + 1),
+    ]
+    entries.sort(key=lambda entry: entry["at"], reverse=True)
+    days = groupby(entries[:most], key=lambda entry: entry["at"][:10])
+    return Changes(
+        illustrative=False,
+        days=[Day(date=date, entries=list(of_day)) for date, of_day in days],
+        truncated=len(entries) > most,
+        generatedAt=rows.now(),
+    )
+
+
+def _imports(connection: Connection, start: str) -> list[Import]:
+    """All that one source published on one day."""
+    coverage, source = t.coverage.c, t.sources.c
+    recent = (
+        select(coverage.day, source.slug)
+        .join_from(t.coverage, t.sources)
+        .where(coverage.day >= start[:10])
+    )
+    hardware = defaultdict(list)
+    for day, slug, product in connection.execute(recent.add_columns(coverage.hardware).distinct()):
+        hardware[day, slug].append(product)
+    totals = recent.add_columns(
+        source.name,
+        func.max(coverage.last_published_at).label("at"),
+        func.sum(coverage.run_count).label("runs"),
+        func.sum(coverage.first_records).label("firsts"),
+        func.count(coverage.operation_pk.distinct()).label("operations"),
+    ).group_by(coverage.day, source.slug, source.name)
+    return [
+        Import(
+            at=row.at,
+            kind="import",
+            match=records.Subjects(cohort=None, operation=None, projects=[], gpu=None, models=[]),
+            source=Ref(name=row.name, slug=row.slug),
+            runs=row.runs,
+            firstRecords=row.firsts,
+            operations=row.operations,
+            hardware=sorted(hardware[row.day, row.slug]),
+        )
+        for row in connection.execute(totals)
+        if row.at >= start
+    ]
+
+
+def _corrections(connection: Connection, start: str, limit: int) -> list[Correction]:
+    run, successor = t.runs.c, t.runs.alias("successor").c
+    retracted = select(run.pk, run.retracted_at.label("at"), run.retraction).where(
+        run.retracted_at.is_not(None), run.retracted_at >= start
+    )
+    superseded = select(run.pk, successor.published_at.label("at")).where(
+        successor.supersedes_id.is_not(None),
+        successor.supersedes_id == run.id,
+        successor.published_at >= start,
+    )
+    found = [
+        row
+        for query in (retracted, superseded)
+        for row in connection.execute(
+            query.where(run.published_at.is_not(None)).order_by(desc("at")).limit(limit)
+        )
+    ]
+    runs = load_runs(connection, (row.pk for row in found))
+    groups = load_groups(connection, (one.group_pk for one in runs.values()))
+    models = records.models_of(connection, (one.operation_pk for one in runs.values()))
+    corrections = []
+    for row in found:
+        one, is_retraction = runs[row.pk], "retraction" in row._fields
+        corrections.append(
+            Correction(
+                at=row.at,
+                kind="correction",
+                match=records.subjects_of(groups[one.group_pk], [one], models),
+                runId=one.id,
+                action="retracted" if is_retraction else "superseded",
+                reason=retraction_reason(row.retraction) if is_retraction else None,
+                operation=groups[one.group_pk].operation(),
+                implementation=implementation_of(one),
+            )
+        )
+    return corrections

@@ -1,0 +1,146 @@
+"""The implementations of an operation or a project, newest first."""
+
+from sqlalchemy import Column, Connection, bindparam, case, func, select
+from typing_extensions import TypedDict
+
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.joins import Link, linked
+from kernelyard.catalog.membership import among
+from kernelyard.catalog.queries.context import Group, load_groups
+from kernelyard.catalog.queries.result_rows import IS_RANKED
+from kernelyard.catalog.queries.shapes import Figure, License, Ref
+from kernelyard.catalog.rows import AnyRow, AnySelect
+from kernelyard.catalog.run_facts import evidence_of
+from kernelyard.policy.evidence import EvidenceLevel
+
+
+class ListedImplementation(TypedDict):
+    """`bestPrimary` is from one group: the one on show, or the only one that it has runs in."""
+
+    id: str
+    slug: str
+    name: str
+    revision: str | None
+    project: Ref
+    operation: Ref
+    language: str
+    framework: str | None
+    evidence: EvidenceLevel | None
+    runs: int
+    bestPrimary: Figure | None
+    sourceAvailable: bool
+    installable: bool
+    license: License
+
+
+_kernel, _run = t.implementations.c, t.runs.c
+
+
+def _page_by(owner: Column[int]) -> AnySelect:
+    described = select(
+        *_kernel["pk", "id", "slug", "name", "revision", "language", "framework"],
+        *_kernel["source_available", "install_kind", "license_declared", "license_concluded"],
+    ).select_from(t.implementations)
+    links = (
+        Link("project", t.projects, "slug", "name"),
+        Link("operation", t.operations, "slug", "name"),
+    )
+    return (
+        linked(described, t.implementations, *links)
+        .where(owner == bindparam("pk"))
+        .order_by(_kernel.pk.desc())
+        .offset(bindparam("start"))
+        .limit(bindparam("limit"))
+    )
+
+
+OF_OPERATION, OF_PROJECT = _page_by(_kernel.operation_pk), _page_by(_kernel.project_pk)
+
+_TOTALS = (
+    select(
+        _run.implementation_pk,
+        func.count().label("runs"),
+        func.min(_run.group_pk).label("first_group"),
+        func.max(_run.group_pk).label("last_group"),
+        func.max(_run.replications).label("replications"),
+        *(
+            func.max(case((_run[flag], 1), else_=0)).label(flag)
+            for flag in ("source_available", "raw_evidence", "reproduced")
+        ),
+    )
+    .outerjoin_from(t.runs, t.standings, t.standings.c.run_pk == _run.pk)
+    .where(among(_run.implementation_pk, "pks"), IS_RANKED)
+    .group_by(_run.implementation_pk)
+)
+_FIGURES = (
+    select(
+        *_run[
+            "implementation_pk",
+            "group_pk",
+            "value",
+            "interval_low",
+            "interval_high",
+            "sample_count",
+        ]
+    )
+    .outerjoin_from(t.runs, t.standings, t.standings.c.run_pk == _run.pk)
+    # The sum keeps SQLite on the index by implementation, since a group may be huge.
+    .where(among(_run.implementation_pk, "pks"), among(_run.group_pk + 0, "groups"), IS_RANKED)
+    .order_by(t.standings.c.position.desc())
+)
+
+
+def ranked_totals(connection: Connection, pks: list[int]) -> dict[int, AnyRow]:
+    """For each implementation that has a ranked run. `evidence_of` gives its best level."""
+    return (
+        {row.implementation_pk: row for row in connection.execute(_TOTALS, {"pks": pks}).all()}
+        if pks
+        else {}
+    )
+
+
+def list_implementations(
+    connection: Connection,
+    query: AnySelect,
+    owner_pk: int,
+    start: int,
+    limit: int,
+    shown: Group | None = None,
+) -> list[ListedImplementation]:
+    """`query` is `OF_OPERATION` or `OF_PROJECT`."""
+    kernels = connection.execute(query, {"pk": owner_pk, "start": start, "limit": limit}).all()
+    totals = ranked_totals(connection, [one.pk for one in kernels])
+    if shown:
+        group_of, groups = dict.fromkeys(totals, shown.pk), {shown.pk: shown}
+    else:
+        group_of = {
+            pk: one.first_group for pk, one in totals.items() if one.first_group == one.last_group
+        }
+        groups = load_groups(connection, group_of.values())
+    runs = (
+        connection.execute(_FIGURES, {"pks": list(group_of), "groups": list(groups)}).all()
+        if group_of
+        else ()
+    )
+    best = {run.implementation_pk: run for run in runs}  # The last of each is its best.
+    return [
+        ListedImplementation(
+            id=one.id,
+            slug=one.slug,
+            name=one.name,
+            revision=one.revision,
+            project={"name": one.project_name, "slug": one.project_slug},
+            operation={"name": one.operation_name, "slug": one.operation_slug},
+            language=one.language,
+            framework=one.framework,
+            evidence=evidence_of(totals[one.pk]) if one.pk in totals else None,
+            runs=totals[one.pk].runs if one.pk in totals else 0,
+            bestPrimary=groups[best[one.pk].group_pk].figure(best[one.pk])
+            if one.pk in best
+            else None,
+            sourceAvailable=one.source_available,
+            installable=one.install_kind is not None,
+            license={"declared": one.license_declared, "concluded": one.license_concluded},
+        )
+        for one in kernels
+    ]

@@ -1,0 +1,233 @@
+"""An operation: what it computes, its workloads, and the ranking of one of their groups."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+from sqlalchemy import Connection, bindparam, select
+from typing_extensions import TypedDict
+
+from kernelyard import limits
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.queries import implementation_list as kernels
+from kernelyard.catalog.queries import operation_groups as og
+from kernelyard.catalog.queries import paging, references
+from kernelyard.catalog.queries.context import load_groups
+from kernelyard.catalog.queries.credits import credits_of_operations
+from kernelyard.catalog.queries.group_detail import placed_runs
+from kernelyard.catalog.queries.result_rows import result_rows
+from kernelyard.catalog.queries.shapes import Credit, Ref, ResultRow
+from kernelyard.catalog.queries.sweep import Sweep, sweep_of
+from kernelyard.describe import caveats
+from kernelyard.describe.operations import OperationSemantics, semantics_of, tagged_models
+
+_successor = t.operations.alias("successor").c
+_OPERATION = (
+    select(
+        t.operations,
+        *t.operation_summaries.c[
+            "run_count", "ranked_count", "implementation_count", "last_observed_at"
+        ],
+        select(_successor.id)
+        .where(_successor.supersedes_id == t.operations.c.id, _successor.supersedes_id.is_not(None))
+        .limit(1)
+        .scalar_subquery()
+        .label("successor_id"),
+    )
+    .join_from(t.operations, t.operation_summaries)
+    .where(t.operations.c.pk == bindparam("pk"))
+)
+_aliases = t.operation_aliases.c
+_ALIASES = (
+    select(_aliases.alias).where(_aliases.operation_pk == bindparam("pk")).order_by(_aliases.alias)
+)
+
+
+class OperationIdentity(TypedDict):
+    """`equivalents` is always empty: no export says which operations are equivalent."""
+
+    id: str
+    slug: str
+    name: str
+    family: str
+    aliases: list[str]
+    equivalents: list[Ref]
+    models: list[str]
+    tags: list[str]
+    semanticDigest: str
+    summary: str
+    supersededById: str | None
+
+
+class ListedWorkload(TypedDict):
+    id: str
+    digest: str
+    label: str
+    axes: dict[str, int]
+    dtypes: list[str]
+    toleranceSummary: str
+    runs: int
+
+
+class EvidenceCounts(TypedDict):
+    """Of ranked runs. `verified` includes the replicated."""
+
+    verified: int
+    reproducible: int
+    reported: int
+    unranked: int
+    lastObservedAt: str | None
+
+
+class OperationDetail(TypedDict):
+    """`records` are the first runs of `cohort`; /groups/{key} pages through them all."""
+
+    illustrative: Literal[False]
+    operation: OperationIdentity
+    semantics: OperationSemantics
+    workloads: list[ListedWorkload]
+    workloadPage: int
+    workloadPages: int
+    selectedWorkloadId: str | None
+    cohortOptions: list[og.CohortOption]
+    cohort: og.Cohort | None
+    records: list[ResultRow]
+    recordOverflow: int
+    caveats: list[str]
+    sweep: Sweep | None
+    implementations: list[kernels.ListedImplementation]
+    implementationCount: int
+    page: int
+    pages: int
+    coverage: EvidenceCounts
+    sources: list[Credit]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OperationView:
+    workload: str | None = None
+    """An id or digest. By default that of `cohort`, or else the one with the most ranked runs."""
+    cohort: str | None = None
+    axis: str | None = None
+    page: int = 1
+    """Of the implementations."""
+    workload_page: int | None = None
+    """By default the page that holds the chosen workload."""
+    limit: int = limits.PAGE_ROWS
+
+
+def operation_detail(
+    connection: Connection, reference: str, view: OperationView
+) -> OperationDetail:
+    start = paging.page_start(view.page, view.limit)
+    pk = references.require(connection, t.operations, reference, "operation")
+    row = connection.execute(_OPERATION, {"pk": pk}).one()
+    manifest, tags = orjson.loads(row.manifest), orjson.loads(row.tags)
+    groups = [group for group in og.groups_of(connection, pk) if group.run_count]
+    workloads = og.workloads_of(connection, pk)
+    workload, options = _choose(connection, view, groups, workloads)
+    loaded = load_groups(connection, (group.pk for group in options))
+    key = references.as_digest(view.cohort or "")
+    ordered = [loaded[group.pk] for group in options]
+    shown = next((group for group in ordered if group.key == key), ordered[0] if ordered else None)
+    runs = placed_runs(connection, shown, 1, view.limit) if shown else []
+    listed, workload_page = _workload_page(groups, workloads, workload, view.workload_page)
+    evidence: Counter[str] = Counter()
+    for (facet, count), times in Counter(one for group in groups for one in group.facets).items():
+        evidence[facet.evidence] += count * times
+    return {
+        "illustrative": False,
+        "operation": {
+            "id": row.id,
+            "slug": row.slug,
+            "name": row.name,
+            "family": row.family,
+            "aliases": list(connection.scalars(_ALIASES, {"pk": pk})),
+            "equivalents": [],
+            "models": tagged_models(tags),
+            "tags": tags,
+            "semanticDigest": row.digest,
+            "summary": manifest["metadata"].get("description", ""),
+            "supersededById": row.successor_id,
+        },
+        "semantics": semantics_of(manifest["spec"]),
+        "workloads": listed,
+        "workloadPage": workload_page,
+        "workloadPages": paging.page_count(len(workloads), limits.MAX_PAGE_ROWS),
+        "selectedWorkloadId": workload.id if workload else None,
+        "cohortOptions": og.cohort_options(
+            ordered, og.heads_of(connection, ordered, {run.pk: run for run in runs})
+        ),
+        "cohort": og.cohort_of(shown) if shown else None,
+        "records": result_rows(connection, runs, loaded),
+        "recordOverflow": shown.row.run_count - len(runs) if shown else 0,
+        "caveats": caveats.protocol_caveats(shown.setting.protocol) if shown else [],
+        "sweep": sweep_of(connection, shown, runs, groups, workloads, view.axis) if shown else None,
+        "implementations": kernels.list_implementations(
+            connection, kernels.OF_OPERATION, pk, start, view.limit, shown
+        ),
+        "implementationCount": row.implementation_count,
+        "page": view.page,
+        "pages": paging.page_count(row.implementation_count, view.limit),
+        "coverage": {
+            "verified": evidence["verified"] + evidence["replicated"],
+            "reproducible": evidence["reproducible"],
+            "reported": evidence["reported"],
+            "unranked": row.run_count - row.ranked_count,
+            "lastObservedAt": row.last_observed_at,
+        },
+        "sources": credits_of_operations(connection, [pk]),
+    }
+
+
+def _choose(
+    connection: Connection,
+    view: OperationView,
+    groups: Sequence[og.BriefGroup],
+    workloads: Mapping[int, og.BriefWorkload],
+) -> tuple[og.BriefWorkload | None, list[og.BriefGroup]]:
+    """The workload on show, and its groups. What was asked for is never quietly replaced."""
+    key = references.as_digest(view.cohort or "")
+    asked = next((group for group in groups if group.key == key), None)
+    if view.cohort and asked is None:
+        raise references.not_found("comparison group of this operation", view.cohort)
+    if view.workload:
+        pk = references.find(connection, t.workloads, view.workload)
+        if pk is None or pk not in workloads:
+            raise references.not_found("workload of this operation", view.workload)
+    elif groups:
+        pk = (asked or og.busiest(groups)).workload_pk
+    else:
+        return next(iter(workloads.values()), None), []
+    options = og.largest_first(group for group in groups if group.workload_pk == pk)
+    kept = options[: limits.MAX_PAGE_ROWS]
+    return workloads[pk], kept + [one for one in options[len(kept) :] if one is asked]
+
+
+def _workload_page(
+    groups: Sequence[og.BriefGroup],
+    workloads: Mapping[int, og.BriefWorkload],
+    chosen: og.BriefWorkload | None,
+    page: int | None,
+) -> tuple[list[ListedWorkload], int]:
+    runs: Counter[int] = Counter()
+    for group in groups:
+        runs[group.workload_pk] += group.ranked_count
+    ordered = sorted(workloads.values(), key=lambda one: (not runs[one.pk], og.size_order(one)))
+    size = limits.MAX_PAGE_ROWS
+    page = page or (ordered.index(chosen) // size + 1 if chosen else 1)
+    start = paging.page_start(page, size)
+    return [
+        ListedWorkload(
+            id=one.id,
+            digest=one.digest,
+            label=one.label,
+            axes=one.traits.axes,
+            dtypes=one.traits.dtypes,
+            toleranceSummary=one.traits.tolerance,
+            runs=runs[one.pk],
+        )
+        for one in ordered[start : start + size]
+    ], page

@@ -1,0 +1,170 @@
+"""The record that stands in each group, and the breaks that led to it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from sqlalchemy import ColumnElement, Connection, or_, select
+from typing_extensions import TypedDict
+
+from kernelyard import limits
+from kernelyard.catalog import rows
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.queries import history, paging
+from kernelyard.catalog.queries.context import Group, load_groups
+from kernelyard.catalog.queries.credits import credits_for
+from kernelyard.catalog.queries.result_rows import implementation_of, load_runs, result_rows
+from kernelyard.catalog.queries.shapes import Credit, Figure, Ref, ResultRow
+from kernelyard.catalog.rows import AnyRow
+from kernelyard.describe.operations import tagged_models
+
+_history = t.record_history.c
+NEWEST_FIRST = select(t.record_history).order_by(_history.at.desc(), _history.run_pk.desc())
+
+
+class Record(TypedDict):
+    """`history` is newest first, and holds up to 50 of `historyCount` steps."""
+
+    cohortKey: str
+    operation: Ref
+    workloadId: str
+    workloadSummary: str
+    hardware: str
+    environmentSummary: str
+    current: ResultRow
+    since: str
+    indexedAt: str
+    history: list[history.RecordStep]
+    historyCount: int
+
+
+class RecordList(TypedDict):
+    records: list[Record]
+    nextCursor: str | None
+    sources: list[Credit]
+    generatedAt: str
+
+
+class Subjects(TypedDict):
+    """What a change concerns, for clients that follow some things only."""
+
+    cohort: str | None
+    operation: str | None
+    projects: list[str]
+    gpu: str | None
+    models: list[str]
+
+
+class Beaten(TypedDict):
+    implementation: Ref
+    value: Figure
+
+
+class RecordBreak(history.RecordStep):
+    kind: Literal["record"]
+    match: Subjects
+    operation: Ref
+    workloadId: str
+    workloadSummary: str
+    hardware: str
+    previous: Beaten
+    cohortKey: str
+    source: str
+
+
+def list_records(
+    connection: Connection,
+    cursor: str | None = None,
+    limit: int = limits.PAGE_ROWS,
+    *,
+    broken_only: bool = False,
+) -> RecordList:
+    """The most recently set first. `broken_only` leaves out records that never beat another."""
+    paging.check_limit(limit)
+    query = NEWEST_FIRST.where(_history.current)
+    if broken_only:
+        query = query.where(_history.previous_run_pk.is_not(None))
+    if cursor:
+        time, pk = paging.decode_cursor("records", cursor)
+        query = query.where(_history.at <= time, or_(_history.at < time, _history.run_pk < pk))
+    links = connection.execute(query.limit(limit + 1)).all()
+    records, last = records_of(connection, links[:limit]), links[:limit][-1:]
+    return RecordList(
+        records=records,
+        nextCursor=paging.encode_cursor("records", last[0].at, last[0].run_pk)
+        if len(links) > limit
+        else None,
+        sources=credits_for(connection, (record["current"]["source"] for record in records)),
+        generatedAt=rows.now(),
+    )
+
+
+def records_of(connection: Connection, links: Sequence[AnyRow]) -> list[Record]:
+    groups = load_groups(connection, (link.group_pk for link in links))
+    runs = load_runs(connection, (link.run_pk for link in links))
+    steps = history.record_steps(connection, groups, 0, limits.PAGE_ROWS)
+    holders = result_rows(connection, [runs[link.run_pk] for link in links], groups)
+    return [
+        Record(
+            cohortKey=holder["comparisonKey"],
+            operation=holder["operation"],
+            workloadId=holder["workloadId"],
+            workloadSummary=holder["workloadSummary"],
+            hardware=holder["hardware"]["model"],
+            environmentSummary=groups[link.group_pk].setting.summary,
+            current=holder,
+            since=link.at,
+            indexedAt=runs[link.run_pk].published_at,
+            history=steps[link.group_pk],
+            historyCount=link.position,
+        )
+        for link, holder in zip(links, holders, strict=True)
+    ]
+
+
+def record_breaks(
+    connection: Connection, limit: int, *, notable_only: bool = False, since: str | None = None
+) -> list[RecordBreak]:
+    """The most recently observed first."""
+    conditions: list[ColumnElement[bool]] = [_history.previous_run_pk.is_not(None)]
+    conditions += [_history.notable] if notable_only else []
+    conditions += [_history.at >= since] if since else []
+    links = connection.execute(NEWEST_FIRST.where(*conditions).limit(limit)).all()
+    groups = load_groups(connection, (link.group_pk for link in links))
+    runs = history.runs_of(connection, links)
+    models = models_of(connection, (group.row.operation_pk for group in groups.values()))
+    breaks: list[RecordBreak] = []
+    for link in links:
+        group, run, previous = groups[link.group_pk], runs[link.run_pk], runs[link.previous_run_pk]
+        breaks.append(
+            {
+                **history.step_of(link, group, runs),
+                "kind": "record",
+                "match": subjects_of(group, [run, previous], models),
+                "operation": group.operation(),
+                "workloadId": group.row.workload_id,
+                "workloadSummary": group.row.workload_label,
+                "hardware": group.hardware,
+                "previous": {
+                    "implementation": implementation_of(previous),
+                    "value": group.known_figure(previous),
+                },
+                "cohortKey": group.key,
+                "source": run.source_slug,
+            }
+        )
+    return breaks
+
+
+def models_of(connection: Connection, operation_pks: Iterable[int]) -> dict[int, list[str]]:
+    found = rows.lookup(connection, t.operations.c.pk, operation_pks, "tags")
+    return {pk: tagged_models(rows.from_json(row.tags)) for pk, row in found.items()}
+
+
+def subjects_of(group: Group, runs: Sequence[AnyRow], models: dict[int, list[str]]) -> Subjects:
+    return Subjects(
+        cohort=group.key,
+        operation=group.row.operation_slug,
+        projects=list(dict.fromkeys(run.project_slug for run in runs)),
+        gpu=group.hardware,
+        models=list(models[group.row.operation_pk]),
+    )

@@ -1,0 +1,130 @@
+"""How a group's leading implementations scale as one axis grows and all else stays the same."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection, select
+from typing_extensions import TypedDict
+
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.membership import among
+from kernelyard.catalog.queries.context import Group
+from kernelyard.catalog.queries.operation_groups import BriefGroup, BriefWorkload
+from kernelyard.catalog.queries.result_rows import IS_RANKED, implementation_of
+from kernelyard.catalog.queries.shapes import Ref
+from kernelyard.catalog.rows import AnyRow
+from kernelyard.describe.quantities import plain_number
+from kernelyard.describe.workloads import format_axes
+
+MOST_SERIES = 5
+
+_SEED = "seed"  # KernelBot files it as an axis, but it changes only the values in the inputs.
+_run = t.runs.c
+_POINTS = (
+    select(_run.implementation_pk, _run.group_pk, _run.value)
+    .outerjoin_from(t.runs, t.standings, t.standings.c.run_pk == _run.pk)
+    .where(among(_run.implementation_pk, "pks"), IS_RANKED)
+)
+
+
+class SweepPoint(TypedDict):
+    x: int
+    value: float
+    workloadId: str
+
+
+class Series(TypedDict):
+    implementation: Ref
+    implementationId: str
+    writtenForAnotherOperation: bool
+    points: list[SweepPoint]
+
+
+class Sweep(TypedDict):
+    """`held` names the other axes' values. `overflow` counts implementations that are not drawn."""
+
+    axis: str
+    axes: list[str]
+    held: str
+    unit: str
+    metricLabel: str
+    environmentLabel: str
+    series: list[Series]
+    overflow: int
+
+
+def sweep_of(
+    connection: Connection,
+    shown: Group,
+    leaders: Sequence[AnyRow],
+    groups: Sequence[BriefGroup],
+    workloads: Mapping[int, BriefWorkload],
+    axis: str | None,
+) -> Sweep | None:
+    """`leaders` are `shown`'s first runs. Without `axis`, the one with the most sizes is taken."""
+    lines = _lines_through(shown, groups, workloads)
+    kernels = list({run.implementation_pk: None for run in leaders if run.rank})[:MOST_SERIES]
+    if not lines or not kernels:
+        return None
+    if axis not in lines:
+        axis = max(lines, key=lambda name: len(lines[name]))
+    size_of = {group.pk: (size, group.workload_pk) for size, group in lines[axis].items()}
+    better = max if shown.descending else min
+    values: dict[int, dict[tuple[int, int], float]] = {pk: {} for pk in kernels}
+    for kernel_pk, group_pk, value in connection.execute(_POINTS, {"pks": kernels}).all():
+        if place := size_of.get(group_pk):
+            values[kernel_pk][place] = better(value, values[kernel_pk].get(place, value))
+    run_of = {run.implementation_pk: run for run in leaders}
+    series = [
+        Series(
+            implementation=implementation_of(run_of[pk]),
+            implementationId=run_of[pk].implementation_id,
+            writtenForAnotherOperation=run_of[pk].implementation_operation_pk
+            != shown.row.operation_pk,
+            points=[
+                SweepPoint(x=size, value=plain_number(value), workloadId=workloads[workload_pk].id)
+                for (size, workload_pk), value in sorted(points.items())
+            ],
+        )
+        for pk, points in values.items()
+        if len(points) > 1
+    ]
+    if not series:
+        return None
+    traits = workloads[shown.row.workload_pk].traits
+    return Sweep(
+        axis=axis,
+        axes=list(lines),
+        held=format_axes(
+            {name: traits.axes[name] for name in traits.free if name not in (axis, _SEED)}
+        ),
+        unit=shown.row.unit,
+        metricLabel=f"{shown.row.metric}, {shown.statistic_label}",
+        environmentLabel=f"{shown.hardware} · {shown.setting.label}",
+        series=series,
+        overflow=shown.row.implementation_count - len(series),
+    )
+
+
+def _lines_through(
+    shown: Group, groups: Sequence[BriefGroup], workloads: Mapping[int, BriefWorkload]
+) -> dict[str, dict[int, BriefGroup]]:
+    """For each axis, the groups that differ from `shown` in it alone, by its value."""
+    own = next(group for group in groups if group.pk == shown.pk)
+    origin = workloads[own.workload_pk].traits
+    lines: dict[str, dict[int, BriefGroup]] = {}
+    for group in groups:
+        traits = workloads[group.workload_pk].traits
+        alike = (traits.free, traits.dtypes, traits.layouts) == (
+            origin.free,
+            origin.dtypes,
+            origin.layouts,
+        )
+        if group.setting_key != own.setting_key or not group.ranked_count or not alike:
+            continue
+        differing = [
+            name for name in origin.free if name != _SEED and traits.axes[name] != origin.axes[name]
+        ]
+        if len(differing) == 1:
+            [name] = differing
+            lines.setdefault(name, {origin.axes[name]: own}).setdefault(traits.axes[name], group)
+    return dict(sorted(lines.items()))

@@ -1,0 +1,361 @@
+"""Sorts one operation's runs into exact, compatible and nearest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from kernelyard.catalog.queries import operation_groups as og
+from kernelyard.catalog.queries.context import Group, load_groups
+from kernelyard.catalog.queries.picking import Pick, pick_runs
+from kernelyard.catalog.queries.references import as_digest
+from kernelyard.catalog.queries.result_rows import load_runs, result_rows
+from kernelyard.catalog.queries.shapes import Mismatch, ResultRow
+from kernelyard.catalog.search import shapes
+from kernelyard.catalog.search.criteria import Criteria
+from kernelyard.catalog.search.directory import Listing
+from kernelyard.catalog.search.hiding import Hiding
+from kernelyard.catalog.search.signature import SizeGap
+from kernelyard.catalog.search.syntax import Intent
+from kernelyard.catalog.search.unmeasured import unmeasured_rows
+from kernelyard.catalog.traits import Facet, Platform
+from kernelyard.describe.differences import setting_differences
+from kernelyard.policy.evidence import STRENGTH
+from kernelyard.policy.ranking import policy_version
+
+_FEWEST_ROWS_OF_A_GROUP = 3
+
+
+class Assessed(NamedTuple):
+    group: og.BriefGroup
+    workload: og.BriefWorkload
+    conditions: list[Mismatch]
+    """How its platform and number formats differ from the request."""
+    gap: SizeGap
+    fitting_facets: list[int]
+
+    @property
+    def fits(self) -> bool:
+        return not self.conditions and not self.gap.mismatches and bool(self.fitting_facets)
+
+
+def assess(
+    connection: Connection,
+    groups: Sequence[og.BriefGroup],
+    listings: Mapping[int, Listing],
+    criteria: Criteria,
+) -> list[Assessed]:
+    """The groups that have a ranked run, each against the request."""
+    intent = criteria.intent
+    ranked = [group for group in groups if group.ranked_count]
+    workloads = og.load_workloads(connection, (group.workload_pk for group in ranked))
+    by_workload: dict[int, tuple[list[Mismatch], SizeGap]] = {}
+    by_platform: dict[Platform, list[Mismatch]] = {}
+    by_facets: dict[str, list[int]] = {}
+    assessed = []
+    for group in ranked:
+        workload, platform = workloads[group.workload_pk], group.platform
+        if workload.pk not in by_workload:
+            listing, traits = listings[group.operation_pk], workload.traits
+            by_workload[workload.pk] = (
+                criteria.format_mismatches(traits.dtypes, traits.layouts, listing.named_dtypes),
+                listing.signature.gap(intent.shape, intent.axes, traits),
+            )
+        if platform not in by_platform:
+            by_platform[platform] = criteria.platform_mismatches(platform)
+        if group.facets_json not in by_facets:
+            by_facets[group.facets_json] = [
+                index
+                for index, (facet, _) in enumerate(group.facets)
+                if not criteria.run_mismatches(facet)
+            ]
+        formats, gap = by_workload[workload.pk]
+        assessed.append(
+            Assessed(
+                group, workload, by_platform[platform] + formats, gap, by_facets[group.facets_json]
+            )
+        )
+    return assessed
+
+
+def empty_answer(hiding: Hiding) -> shapes.Answer:
+    return shapes.Answer(
+        operation=None,
+        policyVersion=policy_version(descending=False),
+        cohort=None,
+        cohortOptions=[],
+        otherWorkloads=[],
+        otherWorkloadCount=0,
+        bestVerified=None,
+        bestDeployable=None,
+        groups={"exact": [], "compatible": [], "supportedUnmeasured": [], "reported": []},
+        overflow={"exact": 0, "compatible": 0, "supportedUnmeasured": 0, "reported": 0},
+        hidden=hiding.summary(),
+        nearest=None,
+    )
+
+
+class Answering:
+    def __init__(
+        self, connection: Connection, listing: Listing, criteria: Criteria, limit: int
+    ) -> None:
+        self._connection = connection
+        self._listing = listing
+        self._criteria = criteria
+        self._limit = limit
+        self._hiding = Hiding(criteria)
+        groups = og.groups_of(connection, listing.pk)
+        self._assessed = assess(connection, groups, {listing.pk: listing}, criteria)
+        self._fitting = [one for one in self._assessed if one.fits]
+
+    def answer(self, cohort: str | None) -> shapes.Answer:
+        chosen = self._choose(cohort)
+        exact, compatible = self._visible_facets(chosen)
+        shown = self._within_limit(compatible)
+        leading = self._leading_picks(chosen, exact)
+        same_workload = [
+            one.group for one in self._fitting if chosen and one.workload is chosen.workload
+        ]
+        options = og.largest_first(same_workload)[: self._limit]
+        sides = () if chosen else self._nearest_sides()
+
+        visible = {one.group.pk: facets for one, facets in compatible}
+        near = [
+            Pick(
+                one.group, [n for n in visible.get(one.group.pk, []) if n in one.fitting_facets], 1
+            )
+            for one in sides
+            if one
+        ]
+        picked = pick_runs(self._connection, [*leading, *(pick for _, pick in shown), *near])
+        runs = load_runs(self._connection, (pk for pks in picked for pk in pks))
+        involved = [
+            *options,
+            *(one.group for one in (chosen, *sides, *(one for one, _ in shown)) if one),
+        ]
+        groups = load_groups(self._connection, (group.pk for group in involved))
+        rows = [result_rows(self._connection, [runs[pk] for pk in pks], groups) for pks in picked]
+        heads = og.heads_of(self._connection, (groups[group.pk] for group in options), runs)
+        for pick, pks in zip(near, picked[len(picked) - len(near) :], strict=True):
+            heads[pick.group.pk] = og.head_of(groups[pick.group.pk], runs[pks[0]]) if pks else None
+
+        answer = empty_answer(self._hiding)
+        answer["operation"] = {"name": self._listing.naming.name, "slug": self._listing.naming.slug}
+        if chosen:
+            group = groups[chosen.group.pk]
+            others = self._other_workloads(chosen)
+            answer["policyVersion"] = policy_version(group.descending)
+            answer["cohort"] = og.cohort_of(group)
+            answer["cohortOptions"] = og.cohort_options([groups[one.pk] for one in options], heads)
+            answer["otherWorkloads"], answer["otherWorkloadCount"] = (
+                others[: self._limit],
+                len(others),
+            )
+            answer["groups"]["exact"] = rows[0]
+            answer["overflow"]["exact"] = _count(chosen, exact) - len(rows[0])
+            answer["bestVerified"], answer["bestDeployable"] = (
+                next(iter(one), None) for one in rows[1:3]
+            )
+        for (one, _), differing in zip(shown, rows[len(leading) :], strict=False):
+            answer["groups"]["compatible"] += self._marked(differing, one, chosen, groups)
+        total = sum(_count(one, facets) for one, facets in compatible)
+        answer["overflow"]["compatible"] = total - len(answer["groups"]["compatible"])
+        answer["nearest"] = self._nearest(sides, groups, heads)
+        unmeasured = unmeasured_rows(self._connection, self._listing, self._criteria, self._hiding)
+        answer["groups"]["supportedUnmeasured"] = unmeasured[: self._limit]
+        answer["overflow"]["supportedUnmeasured"] = len(unmeasured[self._limit :])
+        answer["hidden"] = self._hiding.summary()
+        return answer
+
+    def _choose(self, cohort: str | None) -> Assessed | None:
+        """Filters that only hide rows have no say, so that adding one never changes the group."""
+        by_key = {one.group.key: one for one in self._fitting}
+        if cohort and (asked := by_key.get(as_digest(cohort) or "")):
+            return asked
+        if cohort:
+            self._criteria.intent.issues.append(
+                "the chosen group was ignored: it does not fit this query"
+            )
+        return by_key[og.busiest([one.group for one in self._fitting]).key] if by_key else None
+
+    def _visible_facets(
+        self, chosen: Assessed | None
+    ) -> tuple[list[int], list[tuple[Assessed, list[int]]]]:
+        """Those of the exact rows, and those of each group with compatible rows, closest first."""
+        considered = self._assessed
+        if considered and not self._criteria.intent.has_sizes:
+            # With no size to be near to, other workloads are a choice and not a difference.
+            pk = (
+                chosen.group if chosen else og.busiest([one.group for one in considered])
+            ).workload_pk
+            considered = [one for one in considered if one.workload.pk == pk]
+        exact: list[int] = []
+        compatible = []
+        for one in considered:
+            if chosen and one.fits and one.workload is not chosen.workload:
+                continue
+            facets = enumerate(one.group.facets)
+            visible = [
+                index for index, (facet, count) in facets if not self._hiding.hides(facet, count)
+            ]
+            if one is chosen:
+                exact = [index for index in visible if index in one.fitting_facets]
+                visible = [index for index in visible if index not in one.fitting_facets]
+            if visible:
+                compatible.append((one, visible))
+        compatible.sort(key=lambda pair: _closeness(pair[0]))
+        return exact, compatible
+
+    def _within_limit(
+        self, compatible: list[tuple[Assessed, list[int]]]
+    ) -> list[tuple[Assessed, Pick]]:
+        """Shares the rows out, so that one large group cannot crowd out the others."""
+        room = share = self._limit
+        if sum(_count(one, facets) for one, facets in compatible) > room:
+            share = max(_FEWEST_ROWS_OF_A_GROUP, room // len(compatible))
+        shown = []
+        for one, facets in compatible:
+            if room == 0:
+                break
+            shown.append((one, Pick(one.group, facets, min(share, room))))
+            room -= min(share, room, _count(one, facets))
+        return shown
+
+    def _leading_picks(self, chosen: Assessed | None, exact: list[int]) -> list[Pick]:
+        """The exact rows, then the best verified one, then the best deployable one."""
+        if chosen is None:
+            return []
+        facets = {index: chosen.group.facets[index][0] for index in exact}
+        verified = [
+            n for n, one in facets.items() if STRENGTH[one.evidence] >= STRENGTH["verified"]
+        ]
+        deployable = [n for n, one in facets.items() if one.is_deployable]
+        return [
+            Pick(chosen.group, exact, self._limit),
+            *(Pick(chosen.group, some, 1) for some in (verified, deployable)),
+        ]
+
+    def _marked(
+        self,
+        rows: list[ResultRow],
+        one: Assessed,
+        chosen: Assessed | None,
+        groups: Mapping[int, Group],
+    ) -> list[ResultRow]:
+        shared = one.gap.mismatches + one.conditions
+        if chosen and one is not chosen and not shared:
+            # It fits the request too, so what matters is how it differs from the group on show.
+            sides = [groups[side.group.pk] for side in (chosen, one)]
+            differences = setting_differences(
+                *((s.setting.protocol, s.setting.environment, s.metric) for s in sides)
+            )
+            shared = [
+                Mismatch(field=name, requested=ours, observed=theirs)
+                for name, ours, theirs in differences
+            ]
+        for row in rows:
+            facet = Facet(row["evidence"], False, False, None, row["language"], row["framework"])
+            row["match"] = "compatible"
+            row["mismatches"] = shared + self._criteria.run_mismatches(facet)
+        return rows
+
+    def _other_workloads(self, chosen: Assessed) -> list[shapes.OtherWorkload]:
+        by_workload: dict[int, list[Assessed]] = {}
+        for one in self._fitting:
+            if one.workload is not chosen.workload:
+                by_workload.setdefault(one.workload.pk, []).append(one)
+        return [
+            shapes.OtherWorkload(
+                workloadId=groups[0].workload.id,
+                label=groups[0].workload.label,
+                runs=sum(one.group.ranked_count for one in groups),
+                cohortKey=max(groups, key=lambda one: one.group.ranked_count).group.key,
+            )
+            for groups in sorted(
+                by_workload.values(), key=lambda groups: og.size_order(groups[0].workload)
+            )
+        ]
+
+    def _nearest_sides(self) -> tuple[Assessed | None, ...]:
+        """The measured cases just below and above the request, where one axis alone differs."""
+        near = [
+            (one, axis)
+            for one in self._assessed
+            if (axis := one.gap.sole_axis)
+            and axis[0] not in self._listing.signature.settled
+            and not one.conditions
+            and one.fitting_facets
+        ]
+        if not near:
+            return ()
+        closest, (name, wanted, _) = min(near, key=lambda pair: _closeness(pair[0]))
+        sides = []
+        for below in (True, False):
+            side = [
+                one
+                for one, axis in near
+                if axis[:2] == (name, wanted) and (axis[2] < wanted) == below
+            ]
+            sides.append(
+                min(
+                    side,
+                    key=lambda one: (
+                        one.gap.distance,
+                        one.group.setting_key != closest.group.setting_key,
+                        _closeness(one),
+                    ),
+                    default=None,
+                )
+            )
+        return tuple(sides)
+
+    def _nearest(
+        self,
+        sides: Sequence[Assessed | None],
+        groups: Mapping[int, Group],
+        heads: Mapping[int, og.Head | None],
+    ) -> shapes.Nearest | None:
+        axis = next((side.gap.sole_axis for side in sides if side), None)
+        if axis is None:
+            return None
+
+        def neighbour(side: Assessed | None) -> shapes.Neighbour | None:
+            if side is None:
+                return None
+            traits, group = side.workload.traits, groups[side.group.pk]
+            sizes = {name: traits.axes[name] for name in (*traits.free, axis[0])}
+            pinned = pinned_to(self._criteria.intent, self._listing)
+            return shapes.Neighbour(
+                workloadId=side.workload.id,
+                label=side.workload.label,
+                value=traits.axes[axis[0]],
+                runs=group.ranked_count,
+                head=heads[group.pk],
+                setting=f"{group.hardware} · {group.setting.label}",
+                cohortKey=group.key,
+                query=replace(pinned, shape=None, axes=sizes).as_query(),
+            )
+
+        return shapes.Nearest(
+            axis=axis[0], requested=axis[1], below=neighbour(sides[0]), above=neighbour(sides[1])
+        )
+
+
+def pinned_to(intent: Intent, listing: Listing) -> Intent:
+    """The same request, of this operation alone."""
+    return replace(intent, words=[], operation=listing.naming.slug, family=None, model=None)
+
+
+def _count(one: Assessed, facets: Sequence[int]) -> int:
+    counts = one.group.facets
+    return sum(counts[index][1] for index in facets)
+
+
+def _closeness(one: Assessed) -> tuple[bool, int, float, int]:
+    return (
+        bool(one.gap.mismatches),
+        len(one.conditions),
+        one.gap.distance,
+        -one.group.ranked_count,
+    )

@@ -1,0 +1,31 @@
+"""The names that people use for number formats, and which stored ones each covers."""
+
+_SPELLINGS = {
+    "bf16": ("bfloat16",),
+    "fp16": ("f16", "half", "float16"),
+    "fp32": ("f32", "float32"),
+    "fp64": ("f64", "float64", "double"),
+    "fp8": ("f8", "float8"),
+    "fp8_e4m3": ("e4m3", "e4m3fn", "fp8_e4m3fn", "float8_e4m3", "float8_e4m3fn"),
+    "fp8_e5m2": ("e5m2", "float8_e5m2"),
+    "fp8_e4m3fnuz": ("e4m3fnuz", "float8_e4m3fnuz"),
+    "fp4": ("float4",),
+    **dict.fromkeys(("tf32", "fp8_e8m0", "nvfp4", "mxfp4", "int4", "int8", "uint8"), ()),
+    **dict.fromkeys(("int16", "int32", "int64"), ()),
+}
+KNOWN = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
+
+
+def canonical(dtype: str) -> str:
+    spelled = dtype.lower().replace("-", "_")
+    return KNOWN.get(spelled, spelled)
+
+
+def covers(requested: str, stored: str) -> bool:
+    """`fp8` and `fp4` stand for every format of that width."""
+    stored = canonical(stored)
+    if requested == "fp8":
+        return stored.startswith(("fp8", "float8", "mxfp8"))
+    if requested == "fp4":
+        return stored.startswith(("fp4", "float4")) or stored in ("nvfp4", "mxfp4")
+    return requested == stored

@@ -1,0 +1,74 @@
+"""Device names: which words of a query are one, and which products they mean."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from kernelyard.catalog.traits import Platform
+
+# Recognised even if the catalog has no run on them, so that the answer can say so.
+_WELL_KNOWN = frozenset(
+    {
+        *("a10", "a10g", "a100", "a800", "b100", "b200", "b300", "gb200", "gb300", "gh200"),
+        *("h100", "h200", "h800", "l4", "l40", "l40s", "t4", "v100"),
+        *("mi250", "mi250x", "mi300a", "mi300x", "mi325x", "mi350x", "mi355x"),
+    }
+)
+_VENDORS = frozenset({"nvidia", "amd", "intel", "xilinx"})
+_LONGEST_NAME_WORDS = 6
+
+
+def split_words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.lower())
+
+
+class Devices:
+    def __init__(self, platforms: Iterable[Platform]) -> None:
+        self._by_phrase: dict[str, set[str]] = {}
+        self._bare = set(_WELL_KNOWN)
+        self._architectures: dict[str, set[str]] = {}
+        for product, architecture, _ in platforms:
+            if product not in self._architectures:
+                self._learn(product)
+            if architecture != "unknown":
+                self._architectures[product].add(architecture)
+        self.products = sorted(self._architectures)
+
+    def _learn(self, product: str) -> None:
+        self._architectures[product] = set()
+        words = split_words(product)
+        for start in range(len(words)):
+            for end in range(start + 1, min(len(words), start + _LONGEST_NAME_WORDS) + 1):
+                phrase = "".join(words[start:end])
+                self._by_phrase.setdefault(phrase, set()).add(product)
+                is_model = any(map(str.isdigit, phrase)) and (
+                    not phrase.isdigit() or len(phrase) > 3
+                )
+                if is_model or phrase in _VENDORS or end - start == len(words):
+                    self._bare.add(phrase)
+
+    def leading_name(self, terms: Sequence[str]) -> int:
+        """How many of `terms`, from the first, name a device."""
+        for count in range(min(len(terms), _LONGEST_NAME_WORDS), 0, -1):
+            words = [word for term in terms[:count] for word in split_words(term)]
+            without_vendor = words[1:] if words and words[0] in _VENDORS else words
+            if split_words(terms[count - 1]) and (
+                "".join(words) in self._bare or "".join(without_vendor) in _WELL_KNOWN
+            ):
+                return count
+        return 0
+
+    def named(self, name: str) -> frozenset[str]:
+        """Whole words if any product has them, so that B200 is not also GB200; else a substring."""
+        if exact := [product for product in self.products if product == name]:
+            return frozenset(exact)
+        phrase = "".join(split_words(name))
+        if phrase in self._by_phrase or phrase in _WELL_KNOWN:
+            return frozenset(self._by_phrase.get(phrase, ()))
+        return frozenset(product for product in self.products if name.lower() in product.lower())
+
+    def architecture(self, product: str, stated: str = "unknown") -> str | None:
+        """Some sources leave it out for a product that others describe."""
+        if stated != "unknown":
+            return stated
+        known = self._architectures.get(product, set())
+        return next(iter(known)) if len(known) == 1 else None

@@ -1,0 +1,112 @@
+"""Operations as choices, each with how well its runs fit the request."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from kernelyard.catalog.queries import operation_groups as og
+from kernelyard.catalog.queries.context import load_groups
+from kernelyard.catalog.search.answer import Assessed, assess, pinned_to
+from kernelyard.catalog.search.candidates import (
+    MEASURED,
+    NO_RUNS,
+    ONLY_SUITES,
+    OTHER_CONDITIONS,
+    Candidate,
+)
+from kernelyard.catalog.search.criteria import Criteria
+from kernelyard.catalog.search.hiding import Hiding
+from kernelyard.catalog.search.shapes import Best, OperationFit, OperationMatch
+from kernelyard.catalog.traits import Facet
+from kernelyard.describe.quantities import plain_number
+
+_WITHOUT_MATCHES = {
+    NO_RUNS: "no ranked runs",
+    OTHER_CONDITIONS: "measured only under other conditions",
+    ONLY_SUITES: "measured only as a whole suite",
+}
+
+
+def operation_matches(
+    connection: Connection, candidates: Sequence[Candidate], criteria: Criteria, hiding: Hiding
+) -> list[OperationMatch]:
+    sized = (
+        _groups_with_sizes(connection, candidates, criteria) if criteria.intent.has_sizes else None
+    )
+    alone = [groups[0].group.pk for groups in (sized or {}).values() if len(groups) == 1]
+    loaded = load_groups(connection, alone)
+    matches = []
+    for candidate in candidates:
+        listing, naming = candidate.listing, candidate.listing.naming
+        fit, groups = None, (sized or {}).get(listing.pk, [])
+        if criteria.intent.filters():
+            fit = _fit(
+                candidate,
+                _fitting_facets(candidate, criteria, None if sized is None else groups),
+                hiding,
+            )
+        # Only a figure for the very sizes asked for, from one group, is an answer.
+        if fit and len(groups) == 1 and fit["matching"] == groups[0].group.ranked_count:
+            row = loaded[groups[0].group.pk].row
+            fit["best"] = Best(value=plain_number(row.best_value), unit=row.unit)
+            fit["facetLabel"] = f"{row.workload_label} on {groups[0].group.hardware}"
+        matches.append(
+            OperationMatch(
+                name=naming.name,
+                slug=naming.slug,
+                family=naming.family,
+                aliases=list(naming.aliases),
+                runs=listing.ranked_count,
+                hardware=sorted({cell.platform.hardware for cell, _ in listing.cells}),
+                lastObservedAt=listing.last_observed_at,
+                match=fit,
+                query=pinned_to(criteria.intent, listing).as_query(),
+            )
+        )
+    return matches
+
+
+def _groups_with_sizes(
+    connection: Connection, candidates: Sequence[Candidate], criteria: Criteria
+) -> dict[int, list[Assessed]]:
+    measured = [one for one in candidates if one.fit == MEASURED]
+    groups = og.groups_of_many(
+        connection,
+        operation_pks=(one.listing.pk for one in measured if one.workload_pks is None),
+        workload_pks=(pk for one in measured for pk in one.workload_pks or ()),
+    )
+    on_platform = [group for group in groups if not criteria.platform_mismatches(group.platform)]
+    by_operation: dict[int, list[Assessed]] = {}
+    for one in assess(
+        connection, on_platform, {c.listing.pk: c.listing for c in measured}, criteria
+    ):
+        if one.fits:
+            by_operation.setdefault(one.group.operation_pk, []).append(one)
+    return by_operation
+
+
+def _fitting_facets(
+    candidate: Candidate, criteria: Criteria, groups: list[Assessed] | None
+) -> list[tuple[Facet, int]]:
+    if groups is not None:
+        return [one.group.facets[index] for one in groups for index in one.fitting_facets]
+    listing = candidate.listing
+    return [
+        (cell.facet, count)
+        for cell, count in listing.cells
+        if criteria.fits(cell, listing.named_dtypes)
+    ]
+
+
+def _fit(candidate: Candidate, facets: list[tuple[Facet, int]], hiding: Hiding) -> OperationFit:
+    visible = [(facet, count) for facet, count in facets if not hiding.hides(facet, count)]
+    matching = sum(count for _, count in visible)
+    return OperationFit(
+        matching=matching,
+        withSource=sum(count for facet, count in visible if facet.source_available),
+        hidden=sum(count for _, count in facets) - matching,
+        best=None,
+        facetLabel="fits the request"
+        if facets
+        else _WITHOUT_MATCHES.get(candidate.fit, "measured only at other sizes"),
+    )

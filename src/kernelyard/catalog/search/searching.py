@@ -1,0 +1,129 @@
+"""A search, from the query's text to its result."""
+
+from dataclasses import replace
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from kernelyard import limits
+from kernelyard.catalog import rows
+from kernelyard.catalog.queries import paging
+from kernelyard.catalog.queries.credits import credits_of_operations
+from kernelyard.catalog.search.answer import Answering, empty_answer
+from kernelyard.catalog.search.candidates import Shortlist, shortlist
+from kernelyard.catalog.search.criteria import Criteria
+from kernelyard.catalog.search.directory import directory_of
+from kernelyard.catalog.search.hardware import split_words
+from kernelyard.catalog.search.hiding import Hiding
+from kernelyard.catalog.search.matches import operation_matches
+from kernelyard.catalog.search.shapes import SearchResult, Suggestion
+from kernelyard.catalog.search.syntax import Intent, parse
+from kernelyard.errors import InvalidInputError
+from kernelyard.manifest.validation import quote
+
+_OTHER_OPERATIONS = 8
+"""Listed beside an answer. A choice of operations is paged instead."""
+
+
+def search(
+    connection: Connection,
+    query: str,
+    *,
+    cohort: str | None = None,
+    limit: int = limits.PAGE_ROWS,
+    page: int = 1,
+) -> SearchResult:
+    """`limit` bounds each list of rows, and is the size of a `page` of operations."""
+    if len(query) > limits.QUERY_CHARACTERS:
+        raise InvalidInputError(
+            f"the query is over the limit of {limits.QUERY_CHARACTERS} characters"
+        )
+    return search_unbounded(connection, query, cohort, limit, page)
+
+
+def search_unbounded(
+    connection: Connection, query: str, cohort: str | None, limit: int, page: int
+) -> SearchResult:
+    """For a query that was put together from parts, each with a limit of its own."""
+    start = paging.page_start(page, limit)
+    directory = directory_of(connection)
+    intent = parse(query, directory.devices.leading_name)
+    criteria = Criteria(intent, directory.devices)
+    if criteria.products is not None and not criteria.products:
+        intent.issues.append(f"this catalog has no ranked run on {quote(intent.hardware)}")
+    found = shortlist(connection, directory, criteria)
+    hiding = Hiding(criteria)
+    mode: Literal["exact", "chooser", "browse", "none"]
+    if found.is_clear:
+        first, *choices = found.candidates
+        mode, listed = "exact", choices[:_OTHER_OPERATIONS]
+        answer = Answering(connection, first.listing, criteria, limit).answer(cohort)
+        matches = operation_matches(connection, listed, criteria, hiding)
+        credited = [first, *listed]
+    else:
+        choices = found.candidates
+        mode = "none" if not choices else "chooser" if found.has_text else "browse"
+        credited = choices[start : start + limit]
+        matches = operation_matches(connection, credited, criteria, hiding)
+        answer = empty_answer(hiding)
+    return {
+        "query": query.encode(errors="replace").decode(),
+        "interpretation": _interpretation(intent, found, criteria),
+        "issues": list(dict.fromkeys(intent.issues)),
+        "suggestions": _suggestions(intent, found),
+        "mode": mode,
+        **answer,
+        "matches": matches if matches or mode != "exact" else None,
+        "matchCount": len(choices),
+        "page": 1 if found.is_clear else page,
+        "pages": 1 if found.is_clear else paging.page_count(len(choices), limit),
+        "sources": credits_of_operations(connection, [one.listing.pk for one in credited]),
+        "generatedAt": rows.now(),
+    }
+
+
+def _interpretation(intent: Intent, found: Shortlist, criteria: Criteria) -> str:
+    if found.is_clear:
+        subject = found.candidates[0].listing.naming.name
+    else:
+        subject = f"Operations matching “{intent.text}”" if intent.text else "All operations"
+    parts = [
+        subject,
+        *(f"“{typed}” read as “{meant}”" for typed, meant in found.corrections.items()),
+    ]
+    for key, value in intent.filters():
+        if key in intent.axes and value.isdigit():
+            parts.append(f"{key}={value}")
+        elif key == "gpu":
+            parts.append(f"on {' or '.join(sorted(criteria.products or [value]))}")
+        else:
+            parts.append(f"{key} {value}")
+    return " · ".join(parts)
+
+
+def _suggestions(intent: Intent, found: Shortlist) -> list[Suggestion]:
+    """Other readings of the query, and looser ones if it found nothing."""
+    looser = []
+    if found.is_matrix_product and len(intent.shape or ()) == 3:
+        sizes = dict(zip("mnk", intent.shape or (), strict=True))
+        looser.append(
+            ("Read the shape as M × N × K", replace(intent, shape=None, axes=sizes | intent.axes))
+        )
+    if found.candidates:
+        return [Suggestion(label=label, query=one.as_query()) for label, one in looser]
+    if found.unknown_words:
+        words = [word for word in split_words(intent.text) if word not in found.unknown_words]
+        label = f"Search without “{' '.join(found.unknown_words)}”"
+        looser.append((label, replace(intent, operation=None, words=words)))
+    elif intent.has_sizes:
+        looser.append(("Search without the sizes", replace(intent, shape=None, axes={})))
+    elif len(words := split_words(intent.text)) > 1:
+        looser += (
+            (f"Search for “{word}” alone", replace(intent, operation=None, words=[word]))
+            for word in words[:4]
+        )
+    suggestions = [Suggestion(label=label, query=one.as_query()) for label, one in looser]
+    return [
+        *(one for one in suggestions if one["query"]),
+        Suggestion(label="Browse all operations", query=""),
+    ]

@@ -1,0 +1,121 @@
+"""Whether an operation can take a shape, and how a measured case differs from one."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from kernelyard.catalog.queries.shapes import Mismatch
+from kernelyard.catalog.traits import WorkloadTraits
+from kernelyard.describe.quantities import plural
+from kernelyard.describe.workloads import format_axes, format_shape
+from kernelyard.manifest.axes import resolve_axes
+from kernelyard.manifest.work_specs import OperationSpec
+
+UNRELATED = 100.0
+"""The distance of sizes that cannot be compared. Doubling an axis is a distance of 1."""
+
+_INDEX_DTYPES = ("int32", "int64", "bool")
+
+
+class SizeGap(NamedTuple):
+    mismatches: list[Mismatch]
+    distance: float
+    sole_axis: tuple[str, int, int] | None
+    """Its name, the requested value and the measured one, if nothing else differs."""
+
+
+NO_GAP = SizeGap([], 0, None)
+
+
+class Signature(NamedTuple):
+    axes: frozenset[str]
+    settled: dict[str, int]
+    """The axes that have one value, whatever the workload."""
+    tensors: tuple[tuple[int | str, ...], ...]
+    """The shapes of the inputs that hold its data."""
+    index_tensors: tuple[tuple[int | str, ...], ...]
+    """Those of token ids, offsets and masks. Nearly any shape fits one, which says nothing."""
+
+    @classmethod
+    def of(cls, operation: OperationSpec) -> "Signature":
+        data: dict[tuple[int | str, ...], None] = {}
+        indexes: dict[tuple[int | str, ...], None] = {}
+        for tensor in (one["tensor"] for one in operation["inputs"] if "tensor" in one):
+            shape = tuple(
+                sys.intern(size) if isinstance(size, str) else size for size in tensor["shape"]
+            )
+            (indexes if tensor["dtype"] in _INDEX_DTYPES else data)[shape] = None
+        settled = {sys.intern(name): size for name, size in resolve_axes(operation, {}).items()}
+        axes = frozenset(map(sys.intern, operation["axes"]))
+        return cls(axes, settled, tuple(data or indexes), tuple(indexes if data else ()))
+
+    def admits(
+        self, shape: Sequence[int] | None, axes: Mapping[str, int], *, as_index: bool = False
+    ) -> bool:
+        """False if a size that the operation fixes contradicts the request."""
+        if not self._agrees(axes):
+            return False
+        tensors = self.index_tensors if as_index else self.tensors
+        return shape is None or any(map(self._agrees, _readings(tensors, shape)))
+
+    def _agrees(self, axes: Mapping[str, int]) -> bool:
+        return all(self.settled.get(name, size) == size for name, size in axes.items())
+
+    def gap(
+        self, shape: list[int] | None, axes: Mapping[str, int], workload: WorkloadTraits
+    ) -> SizeGap:
+        if shape is None and not axes:
+            return NO_GAP
+        if workload.case_count is not None:
+            wanted = " ".join(
+                filter(None, [format_shape(shape) if shape else "", format_axes(axes)])
+            )
+            suite = f"one figure for a suite of {plural(workload.case_count, 'case')}"
+            return SizeGap(
+                [Mismatch(field="workload", requested=wanted, observed=suite)], UNRELATED, None
+            )
+        if shape is None or shape in workload.shapes:
+            return _axis_gap(axes, workload)
+        readings = _readings(self.tensors, shape)
+        gaps = [
+            _axis_gap({**reading, **axes}, workload)
+            for reading in list(filter(self._agrees, readings)) or readings
+            if reading.keys() <= workload.axes.keys() and _axis_gap(reading, workload).mismatches
+        ]
+        if gaps := [gap for gap in gaps if gap.mismatches]:
+            return min(gaps, key=lambda gap: (len(gap.mismatches), gap.distance))
+        alike = [one for one in workload.shapes if len(one) == len(shape)] or workload.shapes
+        observed = format_shape(alike[0]) if alike else "no tensors"
+        mismatch = Mismatch(field="shape", requested=format_shape(shape), observed=observed)
+        return SizeGap([mismatch, *_axis_gap(axes, workload).mismatches], UNRELATED, None)
+
+
+def _axis_gap(axes: Mapping[str, int], workload: WorkloadTraits) -> SizeGap:
+    mismatches, distance, sole = [], 0.0, None
+    for name, wanted in axes.items():
+        measured = workload.axes.get(name)
+        if measured == wanted:
+            continue
+        if measured is None:
+            distance += UNRELATED
+        else:
+            distance += abs(math.log2(max(wanted, 0.5) / max(measured, 0.5)))
+            sole = (name, wanted, measured)
+        observed = "no such axis" if measured is None else str(measured)
+        mismatches.append(Mismatch(field=name, requested=str(wanted), observed=observed))
+    return SizeGap(mismatches, distance, sole if len(mismatches) == 1 else None)
+
+
+def _readings(tensors: Sequence[Sequence[int | str]], shape: Sequence[int]) -> list[dict[str, int]]:
+    """The axis values that `shape` implies, for each tensor that it could be."""
+    readings = []
+    for tensor in tensors:
+        if len(tensor) == len(shape):
+            axes: dict[str, int] = {}
+            if all(
+                (axes.setdefault(axis, size) if isinstance(axis, str) else axis) == size
+                for axis, size in zip(tensor, shape, strict=True)
+            ):
+                readings.append(axes)
+    return readings

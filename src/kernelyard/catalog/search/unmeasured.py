@@ -1,0 +1,103 @@
+"""Implementations that say they support a request, and have no run to show for it."""
+
+from sqlalchemy import Connection, select
+
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.joins import Link, linked
+from kernelyard.catalog.membership import among
+from kernelyard.catalog.rows import stored_spec
+from kernelyard.catalog.search.criteria import Criteria
+from kernelyard.catalog.search.directory import Listing
+from kernelyard.catalog.search.hiding import Hiding
+from kernelyard.catalog.search.shapes import UnmeasuredRow
+from kernelyard.catalog.traits import Facet
+from kernelyard.manifest.software_specs import Support
+
+_KERNELS = (
+    linked(
+        select(t.implementations).select_from(t.implementations),
+        t.implementations,
+        Link("project", t.projects, "slug", "name"),
+    )
+    .where(among(t.implementations.c.pk, "pks"))
+    .order_by(t.implementations.c.pk.desc())
+)
+
+
+def unmeasured_rows(
+    connection: Connection, listing: Listing, criteria: Criteria, hiding: Hiding
+) -> list[UnmeasuredRow]:
+    intent = criteria.intent
+    if not listing.unmeasured or not listing.signature.admits(intent.shape, intent.axes):
+        return []
+    rows: list[UnmeasuredRow] = []
+    for one in connection.execute(_KERNELS, {"pks": list(listing.unmeasured)}).all():
+        support: Support = stored_spec(one.manifest)["support"]
+        installable = one.install_kind is not None
+        facet = Facet(
+            "reported",
+            one.source_available,
+            installable,
+            one.license_concluded,
+            one.language,
+            one.framework,
+        )
+        if (
+            not _supports(support, listing, criteria)
+            or criteria.run_mismatches(facet)
+            or hiding.hides(facet, 1)
+        ):
+            continue
+        command = one.install_command
+        rows.append(
+            {
+                "runId": None,
+                "implementation": {"name": one.name, "slug": one.slug},
+                "implementationId": one.id,
+                "project": {"name": one.project_name, "slug": one.project_slug},
+                "operation": {"name": listing.naming.name, "slug": listing.naming.slug},
+                "revision": one.revision,
+                "install": {"kind": one.install_kind, "command": command} if command else None,
+                "workloadSummary": "not measured",
+                "hardware": {
+                    "model": ", ".join(support.get("productsTested", [])) or "not stated",
+                    "architecture": ", ".join(support["hardwareArchitectures"]) or None,
+                },
+                "framework": one.framework,
+                "language": one.language,
+                "primary": None,
+                "solScore": None,
+                "baseline": one.role == "baseline",
+                "evidence": None,
+                "match": "supported_unobserved",
+                "mismatches": [],
+                "rank": None,
+                "tiedWithPrevious": False,
+                "cohortSize": None,
+                "sourceAvailable": one.source_available,
+                "installable": installable,
+                "license": {"declared": one.license_declared, "concluded": one.license_concluded},
+                "lastTestedAt": None,
+                "indexedAt": one.created_at,
+                "stale": False,
+                "disputed": False,
+                "caveats": ["Its support is declared by its authors, and has not been measured."],
+                "attestations": 0,
+            }
+        )
+    return rows
+
+
+def _supports(support: Support, listing: Listing, criteria: Criteria) -> bool:
+    if criteria.format_mismatches(
+        support["dtypes"], support.get("layouts", []), listing.named_dtypes
+    ):
+        return False
+    intent, architectures = criteria.intent, set(support["hardwareArchitectures"])
+    if intent.architecture and intent.architecture not in architectures:
+        return False
+    return criteria.products is None or any(
+        product in support.get("productsTested", [])
+        or criteria.devices.architecture(product) in architectures
+        for product in criteria.products
+    )

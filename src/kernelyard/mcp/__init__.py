@@ -1,0 +1,1 @@
+"""The MCP server, a thin face over the catalog's queries."""

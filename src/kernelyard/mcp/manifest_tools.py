@@ -1,0 +1,40 @@
+"""The tools that need no catalog."""
+
+from typing import Literal
+
+import orjson
+from mcp.server.mcpserver.exceptions import ToolError
+
+from kernelyard import limits
+from kernelyard.errors import InvalidInputError
+from kernelyard.manifest import kinds
+from kernelyard.manifest.reading import parse_documents
+
+
+def validate_manifest(content: str, format: Literal["yaml", "json"] = "yaml") -> str:
+    """Check one manifest, and give its digest or what is wrong with it."""
+    kind = digest = None
+    errors = []
+    try:
+        if len(content) > limits.MANIFEST_BYTES:
+            raise InvalidInputError(
+                f"over the limit of {limits.describe_size(limits.MANIFEST_BYTES)}"
+            )
+        documents = parse_documents(content.lstrip("\ufeff"), is_json=format == "json")
+        if len(documents) != 1:
+            raise InvalidInputError(f"expected one manifest, got {len(documents)} documents")
+        manifest = kinds.validate_manifest(documents[0])
+        kind, digest = manifest.kind, manifest.digest
+    except InvalidInputError as error:
+        errors.append(str(error))
+    return orjson.dumps(
+        {"valid": not errors, "kind": kind, "specDigest": digest, "errors": errors}
+    ).decode()
+
+
+def get_manifest_schema(kind: str) -> str:
+    """The JSON Schema of a manifest kind, such as BenchmarkRun or benchmark-run."""
+    by_spelling = {name.lower(): one for name, one in kinds.KINDS.items()}
+    if (found := by_spelling.get(kind.lower().replace("-", ""))) is None:
+        raise ToolError(f"kind: expected one of {', '.join(kinds.KINDS)}")
+    return orjson.dumps(found.json_schema()).decode()
