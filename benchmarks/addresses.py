@@ -16,6 +16,9 @@ _GROUPS = """
     JOIN workloads w ON w.pk = g.workload_pk
     WHERE g.pk = ? AND s.ranked_count > 0
 """
+_MEASURED = """
+    SELECT slug FROM operations JOIN operation_summaries ON operation_pk = pk WHERE run_count > 0
+"""
 
 
 def _distinct(candidates: Iterator[str], count: int) -> list[str]:
@@ -60,8 +63,7 @@ def sample(catalog: Path, count: int) -> dict[str, list[str]]:
             database.execute("SELECT id FROM runs WHERE pk = ?", [pk]).fetchone()[0]
             for pk in chance.sample(range(1, last + 1), 2 * count)
         ]
-        measured = "SELECT slug FROM operations JOIN operation_summaries ON operation_pk = pk WHERE run_count"
-        slugs = [slug for (slug,) in database.execute(measured)]
+        slugs = [slug for (slug,) in database.execute(_MEASURED)]
         queries = [
             quote_plus(one.strip()) for one in _distinct(_queries(database, chance), 2 * count)
         ]

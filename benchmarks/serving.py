@@ -103,9 +103,7 @@ def main() -> None:
             scaled = Path(folder, "million.jsonl.zst")
             generate(export, scaled, "--copies", 16, "--rounds", 8, "--crowd", 50_000)
             made = run_kernelyard("import", scaled, "--db", options.million)
-            print(
-                f"{made.output.partition(' runs')[0]} runs in {made.seconds:.0f} s and {made.megabytes:.0f} MB"
-            )
+            print(f"Imported in {made.seconds:.0f} s and {made.megabytes:.0f} MB. {made.output}")
         public = Path(folder, "public.db")
         run_kernelyard("import", export, "--db", public)
 

@@ -57,6 +57,10 @@ def every_kind_of_page(site):
     return [
         *("/", "/runs", "/compare", f"/groups/{key}?page=2"),
         *(f"/runs/{run}" for run in (ids.third, ids.retracted, ids.suite, ids.hostile[0])),
+        *("/operations", "/hardware", "/hardware/nvidia-h100", "/models", "/models/tiny-8b"),
+        *("/records", "/sources", "/method", "/implementations/open", "/projects/acme"),
+        *("/operations/nasty", "/operations/rmsnorm-h64", "/search?q=zzyzx", "/search?q=H100"),
+        *(f"/search?q=rmsnorm+{sizes}+source:true" for sizes in ("16x64", "100x64")),
         f"/compare?run={ids.best}&run={ids.third}",
         f"/compare?run={ids.best}&run={ids.other_protocol}&run={ids.suite}",
     ]
@@ -104,3 +108,24 @@ def test_copying_a_citation(open_page, site):
     button.click()
     expect(button).to_have_text("Copied")
     assert f"/runs/{site.ids.best} (sha256:" in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_from_a_search_to_another_workload_without_javascript(open_page):
+    page = open_page(java_script_enabled=False)
+    page.goto("/")
+    page.get_by_role("combobox").fill("rmsnrom h100")
+    page.keyboard.press("Enter")
+    page.get_by_role("heading", level=1).get_by_role("link").click()
+    page.get_by_role("combobox", name="Workload").select_option(index=2)
+    page.get_by_role("button", name="Show").click()
+    expect(page.get_by_role("group", name="Ranking")).to_contain_text("128.0 µs")
+
+
+def test_suggestions_appear_while_typing(open_page):
+    page = open_page()
+    page.goto("/records")
+    page.keyboard.press("/")
+    page.keyboard.type("L4 rmsn")
+    expect(page.locator("#suggestions option").first).to_have_attribute(
+        "value", "op:rmsnorm-h64 gpu:L4"
+    )

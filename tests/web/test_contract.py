@@ -22,10 +22,7 @@ def conforms(shared, real_site):
             (one.json_path, one.message[:200]) for one in errors if one.json_path not in tolerated
         ] == []
         if status == "200":
-            [path] = (
-                one for one in ours["paths"] if one.split("{")[0] == "/api/v1" + route.split("{")[0]
-            )
-            schema = ours["paths"][path][method]["responses"][status]["content"][
+            schema = ours["paths"][f"/api/v1{route}"][method]["responses"][status]["content"][
                 "application/json"
             ]["schema"]
             Draft202012Validator({**schema, "components": ours["components"]}).validate(
@@ -58,3 +55,48 @@ def test_a_failed_run_departs_from_the_contract_only_by_having_no_figure(real_si
 def test_errors(real_site, conforms):
     assert conforms("/runs/{idOrDigest}", real_site.get("/api/v1/runs/none"))["status"] == 404
     assert conforms("/runs", real_site.get("/api/v1/runs?cursor=x"))["status"] == 400
+
+
+def test_every_kernel_read_route_exists_with_its_parameters(shared, real_site):
+    theirs = json.loads((shared / "kernelindex/openapi.json").read_text())["paths"]
+    ours = real_site.get("/api/v1/openapi.json").json()["paths"]
+    writes_and_keys = ("/me", "/corrections", "/revalidate", "/runs/{idOrDigest}/attestations")
+    for route in theirs.keys() - writes_and_keys:
+        for method, operation in theirs[route].items() if "serving" not in route else ():
+            accepted = ours[f"/api/v1{route}"][method].get("parameters", [])
+            missing = {one["name"] for one in operation.get("parameters", [])}
+            assert missing - {one["name"] for one in accepted} == set(), route
+
+
+@pytest.mark.parametrize(
+    "route", ["/records", "/feed", "/operations", "/hardware", "/models", "/coverage", "/sources"]
+)
+def test_lists(real_site, conforms, route):
+    assert conforms(route, real_site.get(f"/api/v1{route}", params={"since": "2026-01-01"}))
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["", "zzyzx", "gemm B200", "rmsnorm B200 [2048,4096]", "gpumode-trimul H100", "L4 source:true"],
+)
+def test_searches(real_site, conforms, query):
+    found = conforms("/search", real_site.get("/api/v1/search", params={"q": query}))
+    resolved = real_site.post("/api/v1/resolve/kernel", json={"query": query})
+    assert conforms("/resolve/kernel", resolved)["groups"] == found["groups"]
+    batch = real_site.post("/api/v1/resolve/kernel/batch", json={"requests": [{"query": query}]})
+    assert conforms("/resolve/kernel/batch", batch)["results"][0]["mode"] == found["mode"]
+
+
+def test_details(real_site, conforms):
+    def detail(route, name):
+        return conforms(route, real_site.get(f"/api/v1{route.partition('{')[0]}{name}"))
+
+    chance = random.Random(1)
+    for operation in chance.sample(real_site.get("/api/v1/operations").json()["operations"], 25):
+        body = detail("/operations/{idOrSlug}", operation["slug"])
+        assert body["operation"]["slug"] == operation["slug"]
+        for row in body["records"][:1]:
+            detail("/implementations/{idOrSlug}", row["implementation"]["slug"])
+            detail("/projects/{slug}", row["project"]["slug"])
+    for model in chance.sample(real_site.get("/api/v1/models").json()["kernel"], 5):
+        detail("/models/{slug}", model["model"])

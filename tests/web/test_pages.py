@@ -124,3 +124,35 @@ def test_every_link_works_and_no_name_becomes_markup(site):
                 waiting.append(target)
     assert len(seen) > 200
     assert hostile_pages > 3
+
+
+def test_the_search_page_gives_values_and_tells_close_figures_apart(site):
+    text = page_of(site.client, "/search", q="rmsnorm H100 [16,64]").text
+    for expected in (
+        "Best known 33.8 µs",
+        "33.5 µs",
+        "hardware: NVIDIA L4 , not H100",
+        "Data: The",
+    ):
+        assert expected in text
+    query = "rmsnorm H100 [16,64] source:true"
+    hidden = site.client.get("/api/v1/search", params={"q": query}).json()["hidden"]["total"]
+    assert f"Your filters hid {hidden} rows" in page_of(site.client, "/search", q=query).text
+    assert "no rival" in page_of(site.client, "/search", q="rmsnorm L4").text
+
+
+def test_doubtful_record_breaks_are_marked_and_kept_off_the_home_page(real_site):
+    breaks, cursor = {}, {}
+    while cursor is not None:
+        body = real_site.get("/api/v1/records", params={"broken": True, "limit": 200, **cursor})
+        for record in body.json()["records"]:
+            assert record["historyCount"] == len(record["history"])
+            breaks |= {one["runId"]: one for one in record["history"] if one["previousValue"]}
+        cursor = body.json()["nextCursor"] and {"cursor": body.json()["nextCursor"]}
+    minor = {run for run, step in breaks.items() if step["minor"]}
+    own = {run for run, step in breaks.items() if step["beatsItself"]}
+    assert (len(breaks), len(minor), len(own)) == (1120, 366, 179)
+    linked = {address.removeprefix("/runs/") for address in page_of(real_site, "/").addresses}
+    assert linked & breaks.keys()
+    assert linked.isdisjoint(minor | own)
+    assert "under 1%" in page_of(real_site, "/records").text

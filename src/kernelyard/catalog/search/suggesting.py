@@ -40,7 +40,7 @@ def suggest(connection: Connection, query: str) -> Suggestions:
     named = [
         Suggestion(
             label=f"{one.naming.name} · {plural(one.ranked_count, 'run')}",
-            query=replace(intent, operation=None, words=[one.naming.slug]).as_query(),
+            query=replace(intent, operation=one.naming.slug, words=[]).as_query(),
         )
         for one in (listings[pk] for pk in best)
     ]

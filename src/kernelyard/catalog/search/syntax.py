@@ -86,7 +86,7 @@ class Intent:
     def as_query(self) -> str:
         """A query that parses back to this intent."""
         terms = [term("op", self.operation)] if self.operation else []
-        terms += (word if re.fullmatch(r"[\w.-]+", word) else f'"{word}"' for word in self.words)
+        terms += (word if _is_plain(word) else f'"{word}"' for word in self.words)
         terms += (
             f"{k}={v}" if k in self.axes and v.isdigit() else term(k, v) for k, v in self.filters()
         )
@@ -134,6 +134,10 @@ def parse(query: str, leading_device: Callable[[Sequence[str]], int]) -> Intent:
         else:
             intent.words.append(current.replace('"', " ").strip())
     return intent
+
+
+def _is_plain(word: str) -> bool:
+    return word.isalpha() and parse(word, lambda _: 0).words == [word]
 
 
 def _normalised(text: str) -> str:
