@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -36,6 +36,7 @@ WARM_UP, TIMED = 20, 320
 
 @dataclass
 class Server:
+    catalog: Path
     connection: HTTPConnection
     megabytes: float = 0
 
@@ -50,9 +51,6 @@ class Server:
             sys.exit(f"{path} gave {response.status}")
         return elapsed, body
 
-    def time(self, paths: list[str]) -> list[float]:
-        return [self.get(path)[0] for path in paths][WARM_UP:]
-
     def kilobytes(self, path: str) -> float:
         """A page with everything that it loads, uncompressed."""
         page = self.get(path)[1]
@@ -65,7 +63,7 @@ def serving(catalog: Path) -> Iterator[Server]:
     command = [*KERNELYARD, "serve", "--port", "0", "--db", str(catalog)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         port = int(re.search(r"127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
-        server = Server(HTTPConnection("127.0.0.1", port))
+        server = Server(catalog, HTTPConnection("127.0.0.1", port))
         try:
             yield server
         finally:
@@ -74,16 +72,24 @@ def serving(catalog: Path) -> Iterator[Server]:
             server.megabytes = wait_for_peak_memory(process)
 
 
-def report(
-    goals: Goals, times: dict[str, list[float]], limits: dict[str, float]
-) -> dict[str, float]:
-    medians = {kind: statistics.median(values) for kind, values in times.items()}
-    for kind, values in times.items():
-        name = (
-            f"  {kind}, median of {len(values)} (95%: {statistics.quantiles(values, n=20)[-1]:.1f})"
-        )
-        goals.at_most(name, medians[kind], limits[kind], "ms")
-    return medians
+def measure(
+    goals: Goals, servers: list[Server], choose: Callable[[Path, int], dict[str, list[str]]]
+) -> None:
+    """The servers take turns, so that a slow spell of the machine falls on both."""
+    chosen = [choose(server.catalog, WARM_UP + TIMED) for server in servers]
+    for kind, theirs in KERNELINDEX_MS.items():
+        turns = [
+            [server.get(path)[0] for server, path in zip(servers, paths, strict=True)]
+            for paths in zip(*(one[kind] for one in chosen), strict=False)
+        ]
+        goal = theirs / 5
+        for label, times in zip(
+            (kind, "  of a million"), zip(*turns[WARM_UP:], strict=True), strict=False
+        ):
+            slow = statistics.quantiles(times, n=20)[-1]
+            name = f"  {label}, median of {len(times)} (95%: {slow:.1f})"
+            goals.at_most(name, statistics.median(times), goal, "ms")
+            goal = 2 * statistics.median(times)
 
 
 def main() -> None:
@@ -107,31 +113,19 @@ def main() -> None:
         public = Path(folder, "public.db")
         run_kernelyard("import", export, "--db", public)
 
-        print("The public catalog")
-        paths = addresses.sample(public, WARM_UP + TIMED)
-        with serving(public) as server:
-            fifths = {kind: ms / 5 for kind, ms in KERNELINDEX_MS.items()}
-            medians = report(goals, {kind: server.time(one) for kind, one in paths.items()}, fifths)
-            heaviest = max(map(server.kilobytes, paths["run page"]))
-            crowded = addresses.in_largest_group(public, WARM_UP + TIMED)
+        with ExitStack() as stack:
+            servers = [
+                stack.enter_context(serving(one)) for one in (public, options.million) if one
+            ]
+            print("Addresses from all over the catalog")
+            measure(goals, servers, addresses.sample)
             print("Its largest group alone")
-            crowd_medians = report(
-                goals, {kind: server.time(one) for kind, one in crowded.items()}, fifths
-            )
-        goals.at_most("Heaviest of those run pages, with all it loads", heaviest, 60, "KB")
-        goals.at_most("The server's peak memory", server.megabytes, 200, "MB")
-
-    if options.million:
-        with serving(options.million) as server:
-            for title, choose, base in (
-                ("A million runs", addresses.sample, medians),
-                ("Its group of 50,000 alone", addresses.in_largest_group, crowd_medians),
-            ):
-                print(title)
-                paths = choose(options.million, WARM_UP + TIMED)
-                doubled = {kind: 2 * ms for kind, ms in base.items()}
-                report(goals, {kind: server.time(one) for kind, one in paths.items()}, doubled)
-        goals.at_most("The server's peak memory", server.megabytes, 200, "MB")
+            measure(goals, servers, addresses.in_largest_group)
+            pages = addresses.sample(public, WARM_UP + TIMED)["run page"]
+            heaviest = max(map(servers[0].kilobytes, pages))
+    goals.at_most("Heaviest of those run pages, with all it loads", heaviest, 60, "KB")
+    for server in servers:
+        goals.at_most(f"Peak memory, serving {server.catalog.name}", server.megabytes, 200, "MB")
     goals.finish()
 
 

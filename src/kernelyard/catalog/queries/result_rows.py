@@ -1,7 +1,9 @@
 """Runs as the rows of a list."""
 
+from collections import namedtuple
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Any, cast
 
 from sqlalchemy import Connection, FromClause, bindparam, func, select
 
@@ -46,13 +48,15 @@ IS_RANKED = func.coalesce(t.standings.c.rank, 0) > 0
 """Spelled so that SQLite keeps to an outer join, and cannot start from all the standings."""
 
 _SOME_RUNS = RUNS.where(among(t.runs.c.pk, "pks"))
+# A row's fields are read some fifty times, and a named tuple's are several times quicker.
+_as_run = cast(Any, namedtuple("Run", RUNS.selected_columns.keys()))._make
 _OPERATION_NAME = select(t.operations.c.name).where(t.operations.c.pk == bindparam("pk"))
 
 
 def load_runs(connection: Connection, pks: Iterable[int]) -> dict[int, AnyRow]:
     wanted = list(set(pks))
     runs = connection.execute(_SOME_RUNS, {"pks": wanted}).all() if wanted else ()
-    return {run.pk: run for run in runs}
+    return {run.pk: run for run in map(_as_run, runs)}
 
 
 def result_rows(

@@ -325,7 +325,7 @@ class Answering:
                 return None
             traits, group = side.workload.traits, groups[side.group.pk]
             sizes = {name: traits.axes[name] for name in (*traits.free, axis[0])}
-            pinned = pinned_to(self._criteria.intent, self._listing)
+            pinned = pinned_to(self._criteria.intent, self._listing.naming.slug)
             return shapes.Neighbour(
                 workloadId=side.workload.id,
                 label=side.workload.label,
@@ -342,9 +342,9 @@ class Answering:
         )
 
 
-def pinned_to(intent: Intent, listing: Listing) -> Intent:
+def pinned_to(intent: Intent, slug: str | None) -> Intent:
     """The same request, of this operation alone."""
-    return replace(intent, words=[], operation=listing.naming.slug, family=None, model=None)
+    return replace(intent, words=[], operation=slug, family=None, model=None)
 
 
 def _count(one: Assessed, facets: Sequence[int]) -> int:

@@ -17,6 +17,7 @@ from kernelyard.catalog.search.candidates import (
 from kernelyard.catalog.search.criteria import Criteria
 from kernelyard.catalog.search.hiding import Hiding
 from kernelyard.catalog.search.shapes import Best, OperationFit, OperationMatch
+from kernelyard.catalog.search.syntax import term
 from kernelyard.catalog.traits import Facet
 from kernelyard.describe.quantities import plain_number
 
@@ -35,11 +36,13 @@ def operation_matches(
     )
     alone = [groups[0].group.pk for groups in (sized or {}).values() if len(groups) == 1]
     loaded = load_groups(connection, alone)
+    filters = pinned_to(criteria.intent, None).as_query()
+    is_filtered = bool(criteria.intent.filters())
     matches = []
     for candidate in candidates:
         listing, naming = candidate.listing, candidate.listing.naming
         fit, groups = None, (sized or {}).get(listing.pk, [])
-        if criteria.intent.filters():
+        if is_filtered:
             fit = _fit(
                 candidate,
                 _fitting_facets(candidate, criteria, None if sized is None else groups),
@@ -60,7 +63,7 @@ def operation_matches(
                 hardware=sorted({cell.platform.hardware for cell, _ in listing.cells}),
                 lastObservedAt=listing.last_observed_at,
                 match=fit,
-                query=pinned_to(criteria.intent, listing).as_query(),
+                query=f"{term('op', naming.slug)} {filters}".rstrip(),
             )
         )
     return matches

@@ -54,10 +54,10 @@ class Signature(NamedTuple):
         self, shape: Sequence[int] | None, axes: Mapping[str, int], *, as_index: bool = False
     ) -> bool:
         """False if a size that the operation fixes contradicts the request."""
-        if not self._agrees(axes):
+        if axes and not self._agrees(axes):
             return False
         tensors = self.index_tensors if as_index else self.tensors
-        return shape is None or any(map(self._agrees, _readings(tensors, shape)))
+        return shape is None or bool(_readings(tensors, shape, self.settled))
 
     def _agrees(self, axes: Mapping[str, int]) -> bool:
         return all(self.settled.get(name, size) == size for name, size in axes.items())
@@ -77,10 +77,12 @@ class Signature(NamedTuple):
             )
         if shape is None or shape in workload.shapes:
             return _axis_gap(axes, workload)
-        readings = _readings(self.tensors, shape)
+        readings = _readings(self.tensors, shape, self.settled) or _readings(
+            self.tensors, shape, {}
+        )
         gaps = [
             _axis_gap({**reading, **axes}, workload)
-            for reading in list(filter(self._agrees, readings)) or readings
+            for reading in readings
             if reading.keys() <= workload.axes.keys() and _axis_gap(reading, workload).mismatches
         ]
         if gaps := [gap for gap in gaps if gap.mismatches]:
@@ -107,15 +109,20 @@ def _axis_gap(axes: Mapping[str, int], workload: WorkloadTraits) -> SizeGap:
     return SizeGap(mismatches, distance, sole if len(mismatches) == 1 else None)
 
 
-def _readings(tensors: Sequence[Sequence[int | str]], shape: Sequence[int]) -> list[dict[str, int]]:
+def _readings(
+    tensors: Sequence[Sequence[int | str]], shape: Sequence[int], settled: Mapping[str, int]
+) -> list[dict[str, int]]:
     """The axis values that `shape` implies, for each tensor that it could be."""
     readings = []
     for tensor in tensors:
-        if len(tensor) == len(shape):
-            axes: dict[str, int] = {}
-            if all(
-                (axes.setdefault(axis, size) if isinstance(axis, str) else axis) == size
-                for axis, size in zip(tensor, shape, strict=True)
-            ):
-                readings.append(axes)
+        if len(tensor) != len(shape):
+            continue
+        axes: dict[str, int] = {}
+        for axis, size in zip(tensor, shape, strict=True):
+            if isinstance(axis, str):
+                axis = axes.setdefault(axis, settled.get(axis, size))
+            if axis != size:
+                break
+        else:
+            readings.append(axes)
     return readings

@@ -142,6 +142,8 @@ def _is_plain(word: str) -> bool:
 
 def _normalised(text: str) -> str:
     """Undoes what documents and phones do to pasted text: curly quotes, wide digits, odd spaces."""
+    if text.isascii() and text.isprintable():
+        return text
     plain = unicodedata.normalize("NFKC", text).translate(_QUOTES)
     return "".join(character if character.isprintable() else " " for character in plain)
 

@@ -47,6 +47,12 @@ class Naming(NamedTuple):
     """The values of its constant axes, so that "rmsnorm 4096" finds one."""
 
 
+class Hit(NamedTuple):
+    posting: dict[int, int]
+    """Where each operation has the word."""
+    less: int
+
+
 class Found(NamedTuple):
     scores: dict[int, int]
     """The operations that have every word."""
@@ -116,9 +122,9 @@ class WordIndex:
         ]
         if not used:
             return Found({}, [], corrections, words)
-        common = set.intersection(*(set(hit) for _, hit in used))
-        scores = {pk: sum(hit[pk] for _, hit in used) for pk in common}
-        return Found(scores, [word for word, _ in used], corrections, unknown)
+        return Found(
+            _scores([hit for _, hit in used]), [word for word, _ in used], corrections, unknown
+        )
 
     def _joined(self, words: list[str]) -> list[str]:
         """Makes "RMS norm" the same query as "rmsnorm", where some name spells it as one word."""
@@ -130,15 +136,18 @@ class WordIndex:
                 joined.append(word)
         return joined
 
-    def _hits(self, words: Sequence[str]) -> list[dict[int, int]]:
-        hits: list[dict[int, int]] = [{} for _ in words]
+    def _hits(self, words: Sequence[str]) -> list[list[Hit]]:
+        """For each word, the postings in which it counts."""
+        hits: list[list[Hit]] = [[] for _ in words]
         for hit, word in zip(hits, words, strict=True):
-            for related in (*SYNONYMS.get(word, ()), *self.completions(word)):
-                _keep_best(hit, self._postings.get(related, {}), less=1)
+            for related in {*SYNONYMS.get(word, ()), *self.completions(word)} - {word}:
+                posting = self._postings.get(related, {})
+                if any(weight > IN_TAGS for weight in posting.values()):
+                    hit.append(Hit(posting, 1))
         for start, end in _spans(len(words)):
-            if posting := self._postings.get("".join(words[start:end])):
+            if posting := self._postings.get("".join(words[start:end]), {}):
                 for hit in hits[start:end]:
-                    _keep_best(hit, posting)
+                    hit.append(Hit(posting, 0))
         return hits
 
     def completions(self, start: str) -> Iterator[str]:
@@ -166,7 +175,14 @@ def _spans(count: int) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def _keep_best(hit: dict[int, int], posting: dict[int, int], less: int = 0) -> None:
-    for pk, weight in posting.items():
-        if weight - less > max(hit.get(pk, 0), IN_TAGS - 1):
-            hit[pk] = weight - less
+def _scores(hits_by_word: list[list[Hit]]) -> dict[int, int]:
+    """Of the operations that have every word. The rarest goes first, and narrows the others."""
+    totals: dict[int, int] | None = None
+    for hits in sorted(hits_by_word, key=lambda hits: sum(len(hit.posting) for hit in hits)):
+        best: dict[int, int] = {}
+        for posting, less in hits:
+            for pk in posting if totals is None else totals.keys() & posting.keys():
+                if (weight := posting[pk] - less) > best.get(pk, IN_TAGS - 1):
+                    best[pk] = weight
+        totals = best if totals is None else {pk: totals[pk] + best[pk] for pk in best}
+    return totals or {}
