@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
+import kernelyard
 from kernelyard import limits
 from kernelyard.cli import app
 from kernelyard.sources.pointer import PUBLIC_CATALOG
@@ -24,6 +25,18 @@ def test_the_example_bundle_imports(sqlite_catalog, tmp_path):
     (tmp_path / "bundle.yaml").write_text(example, encoding="utf-8")
     report = import_inputs(sqlite_catalog, [tmp_path / "bundle.yaml"])
     assert (report["added"]["runs"], report["failed"]) == (1, [])
+
+
+def test_the_python_example_runs_on_the_example_bundle(tmp_path, monkeypatch, capsys):
+    [bundle] = re.findall(r"```yaml\n(.*?)```", manual("manifests.md"), re.DOTALL)
+    (tmp_path / "bundle.yaml").write_text(bundle, encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(re.findall(r"```python\n(.*?)```", manual("python.md"), re.DOTALL)[0], {})
+    assert capsys.readouterr().out.startswith("1 ")
+
+
+def test_every_public_name_is_documented():
+    assert [name for name in kernelyard.__all__ if f"`{name}" not in manual("python.md")] == []
 
 
 def test_every_command_and_option_is_documented():

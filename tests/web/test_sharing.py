@@ -11,6 +11,7 @@ from kernelyard.workflows import export_shelf
 from kernelyard.workflows.importing import import_inputs
 from tests.support import builders as make
 from tests.support.html import Page
+from tests.support.serving import client_of
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 
@@ -91,3 +92,15 @@ def test_an_export_is_written_again_only_after_a_change(catalog, monkeypatch):
     assert shelf.path_of(shelf.newest()) != first
     shelf.close()
     assert not first.exists()
+
+
+def test_a_kernel_is_not_its_own_rival(catalog):
+    lab, kernel = make.Lab(), make.implementation("lonely")
+    best, _ = (lab.run(nanoseconds, kernel=kernel) for nanoseconds in (100, 200))
+    publish(catalog, [lab.bundle])
+    with client_of(catalog) as client:
+        for path in (f"/badges/runs/{best}.svg", f"/runs/{best}", "/search?q=rmsnorm", "/records"):
+            assert "no rival" in client.get(path).text, path
+        assert "fastest" not in client.get("/badges/implementations/lonely.svg").text
+        assert client.get("/api/v1/overview").json()["totals"]["groupsWithRivals"] == 0
+        assert client.get("/api/v1/projects/acme").json()["stats"]["contested"] == 0

@@ -31,7 +31,7 @@ _OPERATIONS = select(t.operations.c.pk, t.operations.c.manifest).where(
 _GROUPS = (
     select(
         *_group["operation_pk", "workload_pk", "hardware", "architecture", "cuda_major"],
-        *_summary["run_count", "ranked_count", "facets"],
+        *_summary["run_count", "ranked_count", "implementation_count", "facets"],
         t.workloads.c.traits,
     )
     .join_from(t.groups, t.group_summaries)
@@ -113,7 +113,7 @@ def compute(
                     "run_count": sum(group.run_count for group in groups[pk]),
                     "ranked_count": sum(group.ranked_count for group in ranked),
                     "group_count": sum(group.run_count > 0 for group in groups[pk]),
-                    "contested_count": sum(group.ranked_count > 1 for group in ranked),
+                    "contested_count": sum(group.implementation_count > 1 for group in ranked),
                     "workload_count": workloads.get(pk, 0),
                     "implementation_count": kernels.get(pk, 0),
                     "last_observed_at": max(observed[pk], default=None),

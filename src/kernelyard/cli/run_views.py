@@ -19,10 +19,10 @@ def handle(digest: str) -> str:
     return digest.removeprefix("sha256:")[:12]
 
 
-def standing(rank: int | None, size: int) -> str:
+def standing(rank: int | None, size: int, has_rival: bool) -> str:
     if rank is None:
         return "not ranked"
-    return "no rival" if size == 1 else f"{rank:,} of {size:,}"
+    return "no rival" if size == 1 else f"{rank:,} of {size:,}{'' if has_rival else ', no rival'}"
 
 
 def print_credits(sources: Iterable[Credit]) -> None:
@@ -44,7 +44,7 @@ def print_runs(body: RunList) -> None:
                 short_name(run["implementationName"], run["operationName"]),
                 run["hardware"],
                 format_figure(run["primary"]) if run["status"] == "passed" else run["status"],
-                standing(run["rank"], run["cohortSize"]),
+                standing(run["rank"], run["cohortSize"], run["hasRival"]),
             )
             for run in body["runs"]
         ),
@@ -62,7 +62,7 @@ def print_run(body: RunDetail) -> None:
     rank = "none: " + "; ".join(map(explain_reason, cohort["ineligibleReasons"]))
     if cohort["rank"]:
         rank = f"{cohort['rank']:,} of {cohort['size']:,}"
-        rank += " (no rival)" if cohort["size"] == 1 else " (tied)" if cohort["tiedWith"] else ""
+        rank += " (no rival)" if not cohort["hasRival"] else " (tied)" if cohort["tiedWith"] else ""
         rank += f", {format_ratio(cohort['timesBest'])} from the best" if cohort["rank"] > 1 else ""
     rows: list[tuple[str, object]] = [
         ("result", result),

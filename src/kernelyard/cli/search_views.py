@@ -60,7 +60,7 @@ def _name(row: ResultRow) -> str:
 
 
 def _standing(row: ResultRow) -> str:
-    return ("=" if row["tied"] else "") + standing(row["rank"], row["cohortSize"])
+    return ("=" if row["tied"] else "") + standing(row["rank"], row["cohortSize"], row["hasRival"])
 
 
 def _print_exact(body: SearchResult) -> None:

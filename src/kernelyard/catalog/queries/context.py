@@ -65,6 +65,8 @@ class Group:
         self.key: str = row.key
         self.profile: Profile = row.profile
         self.ranked_count: int = row.ranked_count
+        self.has_rival: bool = row.implementation_count > 1
+        """Further runs of the same implementation are no rivals."""
         self.descending = is_descending(row)
         self.setting = setting_of(row.protocol_manifest, row.environment_manifest)
         self.hardware: str = self.setting.environment["hardware"]["product"]

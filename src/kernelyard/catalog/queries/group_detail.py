@@ -60,6 +60,7 @@ class GroupDetail(Neighbourhood):
     higherIsBetter: bool
     runCount: int
     rankedCount: int
+    hasRival: bool
     page: int
     pages: int
     history: list[RecordStep]
@@ -149,6 +150,7 @@ def group_detail(
         higherIsBetter=group.descending,
         runCount=row.run_count,
         rankedCount=group.ranked_count,
+        hasRival=group.has_rival,
         spread=_spread(group),
         rows=result_rows(connection, runs, {group.pk: group}),
         page=page,

@@ -44,7 +44,7 @@ _SOURCES = (
     .group_by(t.sources.c.slug)
 )
 _RECORDS = (
-    select(func.count(), func.count().filter(t.group_summaries.c.ranked_count > 1))
+    select(func.count(), func.count().filter(t.group_summaries.c.implementation_count > 1))
     .outerjoin_from(t.runs, t.record_history, t.record_history.c.run_pk == _run.pk)
     .outerjoin(t.group_summaries, t.group_summaries.c.group_pk == _run.group_pk)
     .where(_IS_OWN, t.record_history.c.current)

@@ -93,7 +93,7 @@ def project_detail(
     ).all()
     size = t.group_summaries.c.ranked_count
     held = connection.execute(
-        select(t.record_history, size)
+        select(t.record_history, size, t.group_summaries.c.implementation_count)
         .join_from(
             t.record_history, t.group_summaries, t.group_summaries.c.group_pk == history.group_pk
         )
@@ -119,7 +119,7 @@ def project_detail(
             implementations=implementations,
             runs=sum(one.ranked for one in totals),
             records=len(held),
-            contested=sum(one.ranked_count > 1 for one in held),
+            contested=sum(one.implementation_count > 1 for one in held),
             hardware=sorted({one.hardware for one in totals}),
             lastObservedAt=max((one.last for one in totals), default=None),
         ),

@@ -128,6 +128,7 @@ def _row(connection: Connection, run: AnyRow, group: Group, now: datetime) -> Re
         "tiedWithPrevious": bool(run.tied_with_previous),
         "tied": (run.sharing_rank or 0) > 1,
         "cohortSize": group.ranked_count,
+        "hasRival": group.has_rival,
         "timesBest": group.times_best(run),
         "ineligibleReasons": [] if run.rank else reasons_of(run),
         "source": run.source_slug,

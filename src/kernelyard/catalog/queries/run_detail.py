@@ -55,6 +55,7 @@ class Standing(TypedDict):
     rank: int | None
     position: int | None
     size: int
+    hasRival: bool
     tiedWith: int
     timesBest: float | None
     higherIsBetter: bool
@@ -255,6 +256,7 @@ def _standing(run: AnyRow, group: Group) -> Standing:
         rank=run.rank,
         position=run.position,
         size=group.ranked_count,
+        hasRival=group.has_rival,
         tiedWith=run.sharing_rank - 1 if run.rank else 0,
         timesBest=group.times_best(run),
         higherIsBetter=group.descending,

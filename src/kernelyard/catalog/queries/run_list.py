@@ -46,6 +46,7 @@ class ListedRun(TypedDict):
     rank: int | None
     tied: bool
     cohortSize: int
+    hasRival: bool
     writtenForAnotherOperation: bool
     evidence: EvidenceLevel
     sourceAvailable: bool
@@ -120,6 +121,7 @@ def list_runs(
             rank=run.rank,
             tied=run.sharing_rank > 1,
             cohortSize=group.ranked_count,
+            hasRival=group.has_rival,
             writtenForAnotherOperation=run.implementation_operation_pk != run.operation_pk,
             evidence=evidence_of(run),
             sourceAvailable=run.source_available,

@@ -96,6 +96,7 @@ class ResultRow(TypedDict):
     tiedWithPrevious: bool
     tied: bool
     cohortSize: int
+    hasRival: bool
     timesBest: float | None
     ineligibleReasons: list[str]
     source: str

@@ -36,18 +36,22 @@ def records_feed(request: Request, notable: bool = False) -> Response:
 def run_badge(request: Request, reference: str) -> Response:
     with reading(request) as catalog:
         body = run_detail(catalog, reference)
-    rank, size = body["cohort"]["rank"], body["cohort"]["size"]
+    rank, size, has_rival = (
+        body["cohort"]["rank"],
+        body["cohort"]["size"],
+        body["cohort"]["hasRival"],
+    )
     if rank is None:
         return _badge(body["hardware"]["model"], "not ranked", leads=False)
     place = (
         "no rival"
-        if size == 1
+        if not has_rival
         else f"{'tied ' if body['cohort']['tiedWith'] else ''}#{rank:,} of {size:,}"
     )
     return _badge(
         body["hardware"]["model"],
         f"{format_figure(body['primary'])} · {place}",
-        leads=rank == 1 and size > 1,
+        leads=rank == 1 and has_rival,
     )
 
 
