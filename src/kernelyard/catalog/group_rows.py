@@ -21,6 +21,11 @@ def spread_positions(ranked_count: int) -> list[int]:
     return [1 + round(index * step) for index in range(SPREAD_POINTS)]
 
 
+def _lineage(run: AnyRow) -> tuple[int, str]:
+    """What an implementation's revisions share. Two projects may well choose one slug."""
+    return run.implementation_project_pk, run.implementation_slug
+
+
 class RankedGroup:
     def __init__(self, group: AnyRow, members: list[AnyRow]) -> None:
         self._group = group
@@ -94,14 +99,13 @@ class RankedGroup:
         if previous is None:
             return {"minor": False, "beats_itself": False, "notable": False}
         minor = is_minor(previous.value, run.value)
-        beats_itself = previous.implementation_pk == run.implementation_pk
         same_work = {one.implementation_operation_pk for one in (run, previous)} == {
             self._group.operation_pk
         }
         return {
             "minor": minor,
-            "beats_itself": beats_itself,
-            "notable": same_work and not (minor or beats_itself),
+            "beats_itself": previous.implementation_pk == run.implementation_pk,
+            "notable": same_work and not minor and _lineage(previous) != _lineage(run),
         }
 
     def summary(self) -> Values:
@@ -112,9 +116,7 @@ class RankedGroup:
             "run_count": len(self._published),
             "ranked_count": len(places),
             "record_count": len(self._chain),
-            "implementation_count": len(
-                {self._runs[one].implementation_pk for one in self._facet_of}
-            ),
+            "implementation_count": len({_lineage(self._runs[one]) for one in self._facet_of}),
             "profile": self._profile,
             "head_run_pk": self._runs[places[0].contender.id].pk if places else None,
             "best_value": self._chain[-1].value if places else None,

@@ -24,7 +24,8 @@ _MEMBERS = linked(
     Link(
         "implementation",
         t.implementations,
-        *("operation_pk", "install_kind", "license_concluded", "language", "framework"),
+        *("project_pk", "slug", "operation_pk"),
+        *("install_kind", "license_concluded", "language", "framework"),
     ),
 ).where(among(t.runs.c.group_pk, "pks"))
 

@@ -66,7 +66,7 @@ class Group:
         self.profile: Profile = row.profile
         self.ranked_count: int = row.ranked_count
         self.has_rival: bool = row.implementation_count > 1
-        """Further runs of the same implementation are no rivals."""
+        """Further runs or revisions of the same implementation are no rivals."""
         self.descending = is_descending(row)
         self.setting = setting_of(row.protocol_manifest, row.environment_manifest)
         self.hardware: str = self.setting.environment["hardware"]["product"]

@@ -8,7 +8,12 @@ from typing_extensions import TypedDict
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.context import Group
-from kernelyard.catalog.queries.result_rows import implementation_of, load_runs, project_of
+from kernelyard.catalog.queries.result_rows import (
+    implementation_of,
+    lineage_of,
+    load_runs,
+    project_of,
+)
 from kernelyard.catalog.queries.shapes import Figure, Ref
 from kernelyard.catalog.rows import AnyRow
 from kernelyard.policy.records import improvement_percent
@@ -30,7 +35,8 @@ _NEWEST = (
 
 class RecordStep(TypedDict):
     """A break is `notable` unless it gains under 1% (`minor`), comes from the implementation that
-    held the record (`beatsItself`), or involves a kernel written for another operation.
+    held the record (`beatsItself`) or from another revision of it (`beatsOwnRevision`), or involves
+    a kernel written for another operation (`involvesAnotherOperation`).
     """
 
     at: str
@@ -42,6 +48,8 @@ class RecordStep(TypedDict):
     improvementPct: float | None
     minor: bool
     beatsItself: bool
+    beatsOwnRevision: bool
+    involvesAnotherOperation: bool
     notable: bool
 
 
@@ -78,5 +86,10 @@ def step_of(link: AnyRow, group: Group, runs: Mapping[int, AnyRow]) -> RecordSte
         improvementPct=improvement_percent(previous.value, run.value) if previous else None,
         minor=link.minor,
         beatsItself=link.beats_itself,
+        beatsOwnRevision=previous is not None
+        and not link.beats_itself
+        and lineage_of(previous) == lineage_of(run),
+        involvesAnotherOperation=previous is not None
+        and any(one.implementation_operation_pk != one.operation_pk for one in (run, previous)),
         notable=link.notable,
     )

@@ -53,6 +53,11 @@ _as_run = cast(Any, namedtuple("Run", RUNS.selected_columns.keys()))._make
 _OPERATION_NAME = select(t.operations.c.name).where(t.operations.c.pk == bindparam("pk"))
 
 
+def lineage_of(run: AnyRow) -> tuple[str, str]:
+    """Equal for the runs of one implementation, whatever its revision."""
+    return run.project_slug, run.implementation_slug
+
+
 def load_runs(connection: Connection, pks: Iterable[int]) -> dict[int, AnyRow]:
     wanted = list(set(pks))
     runs = connection.execute(_SOME_RUNS, {"pks": wanted}).all() if wanted else ()

@@ -9,7 +9,7 @@ from kernelyard.catalog import tables as t
 from kernelyard.catalog.membership import among
 from kernelyard.catalog.queries.context import Group
 from kernelyard.catalog.queries.operation_groups import BriefGroup, BriefWorkload
-from kernelyard.catalog.queries.result_rows import IS_RANKED, implementation_of
+from kernelyard.catalog.queries.result_rows import IS_RANKED, implementation_of, lineage_of
 from kernelyard.catalog.queries.shapes import Ref
 from kernelyard.catalog.rows import AnyRow
 from kernelyard.describe.quantities import plain_number
@@ -62,7 +62,11 @@ def sweep_of(
 ) -> Sweep | None:
     """`leaders` are `shown`'s first runs. Without `axis`, the one with the most sizes is taken."""
     lines = _lines_through(shown, groups, workloads)
-    kernels = list({run.implementation_pk: None for run in leaders if run.rank})[:MOST_SERIES]
+    lineages = list({lineage_of(run): None for run in leaders if run.rank})[:MOST_SERIES]
+    run_of = {
+        run.implementation_pk: run for run in leaders if run.rank and lineage_of(run) in lineages
+    }
+    kernels = list(run_of)
     if not lines or not kernels:
         return None
     if axis not in lines:
@@ -73,7 +77,11 @@ def sweep_of(
     for kernel_pk, group_pk, value in connection.execute(_POINTS, {"pks": kernels}).all():
         if place := size_of.get(group_pk):
             values[kernel_pk][place] = better(value, values[kernel_pk].get(place, value))
-    run_of = {run.implementation_pk: run for run in leaders}
+    # A line never mixes revisions: it is that of the best one that was run at several sizes.
+    drawn: dict[tuple[str, str], int] = {}
+    for pk in kernels:
+        if len(values[pk]) > 1:
+            drawn.setdefault(lineage_of(run_of[pk]), pk)
     series = [
         Series(
             implementation=implementation_of(run_of[pk]),
@@ -82,11 +90,10 @@ def sweep_of(
             != shown.row.operation_pk,
             points=[
                 SweepPoint(x=size, value=plain_number(value), workloadId=workloads[workload_pk].id)
-                for (size, workload_pk), value in sorted(points.items())
+                for (size, workload_pk), value in sorted(values[pk].items())
             ],
         )
-        for pk, points in values.items()
-        if len(points) > 1
+        for pk in drawn.values()
     ]
     if not series:
         return None

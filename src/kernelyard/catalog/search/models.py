@@ -69,7 +69,7 @@ class DeviceRuns(TypedDict):
 
 
 class ModelEntry(TypedDict):
-    """`fastest` leads the most measured workload's group, and has `alternatives` rivals."""
+    """`fastest` leads the most measured workload's group, ahead of `alternatives` runs."""
 
     operation: Ref
     family: str
