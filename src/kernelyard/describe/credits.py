@@ -19,9 +19,17 @@ def policy_text(slug: str, policy: Mapping[str, Any] | None, key: str) -> str | 
     return value if isinstance(value, str) and value else None
 
 
+def further_terms(source: Mapping[str, Any]) -> str:
+    """A credit's terms, for showing after its licence: some begin by naming it again."""
+    terms: str = source["terms"] or ""
+    opening, _, rest = terms.partition(": ")
+    if opening.removesuffix(".") != source["license"]:
+        return terms
+    return rest[:1].upper() + rest[1:]
+
+
 def credit_line(source: Mapping[str, Any]) -> str:
     """`source` is a credit as the API gives it."""
     licence = f" ({source['license']})" if source["license"] else ""
-    return (
-        f"Data: {source['attribution'] or source['name']}{licence}. {source['terms'] or ''}".strip()
-    )
+    name = source["attribution"] or source["name"]
+    return f"Data: {name}{licence}. {further_terms(source)}".strip()

@@ -14,7 +14,7 @@ from kernelyard import limits
 from kernelyard.catalog.queries.hardware import hardware_slug
 from kernelyard.catalog.search.syntax import term
 from kernelyard.describe import caveats, quantities
-from kernelyard.describe.credits import credit_line
+from kernelyard.describe.credits import credit_line, further_terms
 from kernelyard.describe.escaping import printable
 from kernelyard.describe.software import short_name
 from kernelyard.sources.pointer import PUBLIC_CATALOG
@@ -92,6 +92,7 @@ _templates.filters.update(
     web_address=_web_address,
     varying_axes=_varying_axes,
     credit=credit_line,
+    further_terms=further_terms,
     hardware_slug=hardware_slug,
     by_group=_by_group,
 )

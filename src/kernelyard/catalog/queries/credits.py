@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.membership import among
@@ -15,6 +15,10 @@ _OF_OPERATIONS = _SOURCES.where(
     t.sources.c.pk.in_(
         select(t.coverage.c.source_pk).where(among(t.coverage.c.operation_pk, "pks"))
     )
+)
+_WITHOUT_RUNS = select(t.operations.c.manifest).where(
+    among(t.operations.c.pk, "pks"),
+    ~exists().where(t.coverage.c.operation_pk == t.operations.c.pk),
 )
 
 
@@ -43,5 +47,25 @@ def credits_for(connection: Connection, slugs: Iterable[str] | None = None) -> l
 
 
 def credits_of_operations(connection: Connection, pks: list[int]) -> list[Credit]:
+    """The sources of their runs and, for one that has no run, those that its definition cites."""
     rows = connection.execute(_OF_OPERATIONS, {"pks": pks}).all() if pks else ()
-    return [credit(*row) for row in rows]
+    measured = [credit(*row) for row in rows]
+    if not pks or (measured and len(pks) == 1):
+        return measured
+    cited = {
+        reference["url"]
+        for manifest in connection.scalars(_WITHOUT_RUNS, {"pks": pks})
+        for reference in from_json(manifest)["metadata"].get("sourceRefs", ())
+        if "url" in reference
+    }
+    if not cited:
+        return measured
+    return [
+        source
+        for source in credits_for(connection)
+        if source in measured or any(_is_under(url, source["url"]) for url in cited)
+    ]
+
+
+def _is_under(url: str, home: str | None) -> bool:
+    return home is not None and f"{url}/".startswith(f"{home.rstrip('/')}/")
