@@ -129,7 +129,7 @@ def test_every_link_works_and_no_name_becomes_markup(site):
 def test_the_search_page_gives_values_and_tells_close_figures_apart(site):
     text = page_of(site.client, "/search", q="rmsnorm H100 [16,64]").text
     for expected in (
-        "Best known 33.8 µs",
+        "Best in this group 33.8 µs",
         "33.5 µs",
         "hardware: NVIDIA L4 , not H100",
         "Data: The",

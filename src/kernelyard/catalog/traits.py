@@ -17,6 +17,9 @@ from kernelyard.manifest.work_specs import (
 )
 from kernelyard.policy.evidence import EvidenceLevel, undeployable_reasons
 
+INDEX_DTYPES = ("int32", "int64", "bool")
+"""Those of token ids, offsets and masks, as opposed to data."""
+
 _LONGEST_TERM = 200  # PostgreSQL bounds an index entry. A term only narrows a search.
 
 
@@ -27,6 +30,7 @@ class WorkloadTraits(NamedTuple):
     """The axes that tell this case from the operation's others."""
     shapes: list[list[int]]
     dtypes: list[str]
+    """That of the first tensor that holds data, then the others in alphabetical order."""
     layouts: list[str]
     case_count: int | None
     """None for a single case."""
@@ -43,6 +47,12 @@ class WorkloadTraits(NamedTuple):
             for one in operation["inputs"] + operation["outputs"]
             if one["name"] not in tensors and ("tensor" in one or not has_tensor_input)
         }
+        in_order = (
+            tensors[one["name"]]["dtype"] if one["name"] in tensors else one["tensor"]["dtype"]
+            for one in operation["inputs"] + operation["outputs"]
+            if "tensor" in one
+        )
+        operand = min(in_order, key=lambda dtype: dtype in INDEX_DTYPES, default=None)
         declared = {
             one["name"]: one["tensor"].get("layout")
             for one in operation["inputs"]
@@ -55,7 +65,7 @@ class WorkloadTraits(NamedTuple):
             axes=resolve_axes(operation, axes),
             free=list(workloads.free_axes(axes, operation)) if case else [],
             shapes=[tensor["shape"] for tensor in tensors.values()],
-            dtypes=sorted(dtypes),
+            dtypes=sorted(dtypes, key=lambda dtype: (dtype != operand, dtype)),
             layouts=sorted(layouts),
             case_count=len(suite["cases"]) if suite else None,
             tolerance=workloads.tolerance_summary(workload),

@@ -24,7 +24,9 @@ def print_search(body: SearchResult) -> None:
         counts = ", ".join(
             f"{name} {count:,}" for name, count in body["hidden"]["byFilter"].items()
         )
-        say(f"Your filters hid {plural(hidden, 'row')}: {counts}.")
+        what = plural(hidden, "row" if body["operation"] else "run")
+        scope = "" if body["operation"] else " of the operations that match"
+        say(f"Your filters hid {what}{scope}: {counts}.")
     if body["operation"]:
         _print_exact(body)
         if body["nearest"]:
@@ -44,6 +46,8 @@ def print_search(body: SearchResult) -> None:
         )
         if body["page"] < body["pages"]:
             say(f"Page {body['page']:,} of {body['pages']:,}; --page gives the others.")
+    if body["page"] > body["pages"]:
+        say(f"There is no page {body['page']:,}: this list has {plural(body['pages'], 'page')}.")
     for suggestion in body["suggestions"]:
         say(f"{suggestion['label']}: kernelyard search {shlex.quote(suggestion['query'])}")
     say()
@@ -87,6 +91,8 @@ def _print_exact(body: SearchResult) -> None:
         ),
     )
     _print_overflow(body["overflow"]["exact"])
+    if len(body["cohortOptions"]) > 1:
+        say("Other groups measured this workload too, and are not ranked against this one.")
     if others := body["otherWorkloadCount"]:
         say(f"This query fits {plural(others, 'other workload')} too; a shape or axis picks one.")
 
@@ -103,7 +109,7 @@ def _print_nearest(nearest: Nearest) -> None:
                 if side["head"]
                 else "hidden by your filters",
                 format_figure(side["head"] and side["head"]["primary"]),
-                side["runs"],
+                f"{side['runs']:,}{'' if side['hasRival'] else ', no rival'}",
                 side["setting"],
             )
             for side in (nearest["below"], nearest["above"])
@@ -152,6 +158,7 @@ def _match_cells(match: OperationMatch) -> tuple[object, ...]:
         summary = (
             f"{format_quantity(fit['best']['value'], fit['best']['unit'])} for {fit['facetLabel']}"
         )
+        summary += "" if fit["hasRival"] else ", no rival"
     elif fit:
         summary = (
             plural(fit["matching"], "run")

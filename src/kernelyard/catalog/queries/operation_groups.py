@@ -31,6 +31,7 @@ class CohortOption(TypedDict):
     key: str
     label: str
     runs: int
+    hasRival: bool
     head: Head | None
 
 
@@ -118,9 +119,17 @@ def load_workloads(connection: Connection, pks: Iterable[int]) -> dict[int, Brie
     return _workloads(connection.execute(_SOME_WORKLOADS, {"pks": wanted}).all() if wanted else ())
 
 
-def _workloads(rows: Iterable[Sequence[Any]]) -> dict[int, BriefWorkload]:
+def _workloads(rows: Sequence[Sequence[Any]]) -> dict[int, BriefWorkload]:
+    """A label leaves out scalars and tolerances, so those that repeat get their digest's start."""
+    uses = Counter(row[3] for row in rows)
     return {
-        pk: BriefWorkload(pk, identifier, digest, label, WorkloadTraits.load(traits))
+        pk: BriefWorkload(
+            pk,
+            identifier,
+            digest,
+            label if uses[label] == 1 else f"{label} (#{digest[7:15]})",
+            WorkloadTraits.load(traits),
+        )
         for pk, identifier, digest, label, traits in rows
     }
 
@@ -187,6 +196,7 @@ def cohort_options(groups: Sequence[Group], heads: Mapping[int, Head | None]) ->
             if label in repeated
             else label,
             runs=group.ranked_count,
+            hasRival=group.has_rival,
             head=heads[group.pk],
         )
         for group, label in zip(groups, labels, strict=True)

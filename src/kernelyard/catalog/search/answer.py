@@ -289,7 +289,9 @@ class Answering:
         ]
         if not near:
             return ()
-        closest, (name, wanted, _) = min(near, key=lambda pair: _closeness(pair[0]))
+        closest, (name, wanted, _) = min(
+            near, key=lambda pair: (pair[0].gap.reading, _closeness(pair[0]))
+        )
         sides = []
         for below in (True, False):
             side = [
@@ -331,6 +333,7 @@ class Answering:
                 label=side.workload.label,
                 value=traits.axes[axis[0]],
                 runs=group.ranked_count,
+                hasRival=group.has_rival,
                 head=heads[group.pk],
                 setting=f"{group.hardware} · {group.setting.label}",
                 cohortKey=group.key,

@@ -1,5 +1,6 @@
 """Which operations a query could mean, best first, and whether one of them clearly is it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,13 +10,13 @@ from sqlalchemy import Connection, bindparam, select
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.membership import among
-from kernelyard.catalog.search.criteria import Criteria
+from kernelyard.catalog.search.criteria import Criteria, OtherFormat
 from kernelyard.catalog.search.directory import Directory, Listing
 from kernelyard.catalog.search.syntax import Intent
 from kernelyard.catalog.search.words import SYNONYMS, compact, essence
 from kernelyard.catalog.traits import axis_term, shape_term
 from kernelyard.describe.quantities import plural
-from kernelyard.manifest.fields import kebab
+from kernelyard.manifest.fields import MAX_INTEGER, kebab
 from kernelyard.manifest.validation import quote
 
 # How well an operation's runs answer the request.
@@ -39,6 +40,12 @@ class Candidate(NamedTuple):
     """Those of them that no filter hides."""
     workload_pks: set[int] | None
     """The cases that have the requested sizes. None if no size narrows them."""
+    other_format: OtherFormat | None
+    """Set if no run fits, and some would but for their number format."""
+
+    @property
+    def has_single_cases(self) -> bool:
+        return any(not cell.is_suite for cell, _ in self.listing.cells)
 
 
 @dataclass
@@ -48,6 +55,8 @@ class Shortlist:
     """The first candidate is what was meant."""
     has_text: bool = False
     is_matrix_product: bool = False
+    flattened_shape: list[int] | None = None
+    """The shape as a matrix, if the operations of the requested name take only that."""
     corrections: dict[str, str] = field(default_factory=dict)
     unknown_words: list[str] = field(default_factory=list)
 
@@ -57,26 +66,55 @@ def shortlist(connection: Connection, directory: Directory, criteria: Criteria) 
     intent, result = criteria.intent, Shortlist()
     namings = _by_words(directory, intent, result)
     listings = [directory.listings[pk] for pk in namings]
+    namesakes = [one for one in listings if any(namings[one.pk][:2])]
     cases: dict[int, set[int]] = {}
     if intent.has_sizes and listings:
         named = [one for one in listings if namings[one.pk][0]]
         result.is_matrix_product = any({"m", "n", "k"} <= one.signature.axes for one in listings)
         listings, cases = _by_sizes(connection, intent, listings, named)
+        result.flattened_shape = _flattened(intent, namesakes)
     ranked = sorted(
         (_candidate(one, namings[one.pk], criteria, cases.get(one.pk)) for one in listings),
         key=_preference,
     )
-    if _asks_conditions(intent) and any(one.fitting_runs for one in ranked):
-        ranked = [
-            one
-            for one in ranked
-            if one.fitting_runs or one.naming[0] or _is_near_miss(one, ranked, intent)
-        ]
-    elif _asks_conditions(intent) and not result.has_text:
-        ranked = []
+    contenders = ranked
+    if _asks_conditions(intent):
+        contenders, in_other_formats = _by_conditions(ranked, intent, result.has_text)
+        ranked = contenders + in_other_formats
     result.candidates = ranked
-    result.is_clear = result.has_text and _is_clear(ranked, intent, directory)
+    families = _families_named(intent, directory)
+    bearing = [one for one in ranked if _bears_name(one, families)] if namesakes else ranked
+    if ranked and not bearing and intent.has_sizes:
+        intent.issues.append(
+            "no operation of that very name fits the query; those listed only have its words"
+        )
+    # Outlasting the operations of that name does not make another one what was meant.
+    result.is_clear = (
+        result.has_text
+        and bool(bearing)
+        and bearing[0] is ranked[0]
+        and _is_clear(contenders, intent, bool(families))
+    )
     return result
+
+
+def _families_named(intent: Intent, directory: Directory) -> set[str]:
+    text = kebab(intent.text or intent.family or "")
+    return {text, *SYNONYMS.get(text, ())} & directory.families.keys()
+
+
+def _bears_name(one: Candidate, families: set[str]) -> bool:
+    return any(one.naming[:2]) or one.listing.naming.family in families
+
+
+def _flattened(intent: Intent, namesakes: list[Listing]) -> list[int] | None:
+    """Row-wise kernels are defined on [tokens, hidden], and called on [batch, seq, hidden]."""
+    shape = intent.shape or []
+    if len(shape) < 3 or any(one.signature.admits(shape, intent.axes) for one in namesakes):
+        return None
+    flat = [math.prod(shape[:-1]), shape[-1]]
+    is_taken = any(one.signature.admits(flat, intent.axes) for one in namesakes)
+    return flat if is_taken and flat[0] <= MAX_INTEGER else None
 
 
 def _asks_conditions(intent: Intent) -> bool:
@@ -90,11 +128,27 @@ def _asks_conditions(intent: Intent) -> bool:
     return any(conditions) or bool(intent.dtypes) or intent.cuda is not None
 
 
-def _is_near_miss(one: Candidate, ranked: list[Candidate], intent: Intent) -> bool:
-    """The very operation and sizes, on other hardware, beat another operation on the right one."""
-    return (
-        intent.has_sizes and one.naming[1] and not (ranked[0].naming[1] and ranked[0].fitting_runs)
-    )
+def _by_conditions(
+    ranked: list[Candidate], intent: Intent, has_text: bool
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Those that may be what was meant, and those listed after them for their number format."""
+    fitting = [one for one in ranked if one.fitting_runs]
+    if has_text and not fitting:
+        return ranked, []
+    # The very operation at these sizes, on other hardware, is worth seeing beside another
+    # operation on the right one.
+    wants_near_misses = intent.has_sizes and not any(one.naming[1] for one in fitting)
+    contenders, in_other_formats = [], []
+    for one in ranked:
+        is_name, is_essence, _ = one.naming
+        is_near_miss = wants_near_misses and is_essence and one.has_single_cases
+        has_sizes = intent.has_sizes and one.workload_pks != set()
+        if one.fitting_runs or is_name or is_near_miss:
+            contenders.append(one)
+        elif one.other_format and (one.other_format.is_partial or has_sizes):
+            in_other_formats.append(one)
+    contenders.sort(key=lambda one: (not one.naming[0], not one.fitting_runs))
+    return contenders, in_other_formats
 
 
 def _by_words(
@@ -216,7 +270,11 @@ def _candidate(
         fit = ONLY_SUITES
     else:
         fit = MEASURED if cases is None or cases else OTHER_SIZES
-    return Candidate(listing, naming, fit, runs, visible, cases)
+    other_format = None
+    if criteria.intent.dtypes and not runs:
+        others = (criteria.other_format(cell, listing.named_dtypes) for cell, _ in listing.cells)
+        other_format = max(filter(None, others), key=lambda one: one.is_partial, default=None)
+    return Candidate(listing, naming, fit, runs, visible, cases, other_format)
 
 
 def _standing(one: Candidate) -> tuple[bool, bool, int, bool, int]:
@@ -229,22 +287,32 @@ def _preference(one: Candidate) -> tuple[object, ...]:
     return (
         *(-part for part in _standing(one)),
         -one.visible_runs,
+        one.other_format is None,
+        -listing.ranked_count if one.other_format else 0,
         len(listing.essence),
         listing.naming.slug,
     )
 
 
-def _is_clear(ranked: list[Candidate], intent: Intent, directory: Directory) -> bool:
+def _is_clear(ranked: list[Candidate], intent: Intent, is_family: bool) -> bool:
     if len(ranked) < 2:
         return bool(ranked)
-    first, second = map(_standing, ranked[:2])
+    leader, *rivals = ranked
+    first, second = _standing(leader), _standing(rivals[0])
     is_name, is_essence, fit, _, _ = first
     if is_name:
         return not second[0] or fit > second[2]
-    text = kebab(intent.text or intent.family or "")
-    is_family = any(word in directory.families for word in (text, *SYNONYMS.get(text, ())))
+    if not leader.fitting_runs and any(one.fitting_runs for one in rivals):
+        return False
     if is_essence and not is_family:
         return first[:4] > second[:4]
     if is_essence and (intent.has_sizes or intent.dtypes or intent.model):
-        return first[:4] > second[:4] and fit != ONLY_SUITES
-    return intent.has_sizes and fit == MEASURED and second[2] < MEASURED and not second[1]
+        only_suites = fit == ONLY_SUITES or (
+            fit == OTHER_CONDITIONS and not leader.has_single_cases
+        )
+        return first[:4] > second[:4] and not only_suites
+    return (
+        intent.has_sizes
+        and fit == MEASURED
+        and not any(one.fit == MEASURED or one.naming[1] for one in rivals)
+    )

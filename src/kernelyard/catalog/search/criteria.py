@@ -5,6 +5,7 @@ is shown with the difference. Trust, licence, source and installability hide it.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kernelyard.catalog.queries.shapes import Mismatch
 from kernelyard.catalog.search import dtypes
@@ -17,13 +18,23 @@ from kernelyard.policy.evidence import PERMISSIVE_LICENSES, STRENGTH
 _NOT_STATED = "not stated"
 
 
+class OtherFormat(NamedTuple):
+    """What some runs compute in, where it is not what was asked for."""
+
+    label: str
+    is_partial: bool
+    """Every requested format is there, but only in scales, results and the like."""
+
+
 class Criteria:
     def __init__(self, intent: Intent, devices: Devices) -> None:
         self.intent = intent
-        self.products = devices.named(intent.hardware) if intent.hardware else None
+        self.device_name = intent.hardware and devices.understood(intent.hardware)
+        self.products = devices.named(self.device_name) if self.device_name else None
         self.devices = devices
         self._hiding: dict[Facet, list[str]] = {}
         self._fitting: dict[tuple[Cell, tuple[str, ...]], bool] = {}
+        self._other_formats: dict[tuple[Cell, tuple[str, ...]], OtherFormat | None] = {}
 
     def fits(self, cell: Cell, named_dtypes: tuple[str, ...]) -> bool:
         """In everything but sizes. Hidden runs still fit."""
@@ -35,6 +46,20 @@ class Criteria:
                 or self.run_mismatches(cell.facet)
             )
         return known
+
+    def other_format(self, cell: Cell, named_dtypes: tuple[str, ...]) -> OtherFormat | None:
+        """None unless its number format is all that keeps `cell` from fitting."""
+        key = (cell, named_dtypes)
+        if key not in self._other_formats:
+            differs_otherwise = (
+                self.platform_mismatches(cell.platform)
+                or self._layout_mismatches(cell.layouts)
+                or self.run_mismatches(cell.facet)
+            )
+            self._other_formats[key] = (
+                None if differs_otherwise else self._format_gap(cell.dtypes, named_dtypes)
+            )
+        return self._other_formats[key]
 
     def platform_mismatches(self, platform: Platform) -> list[Mismatch]:
         intent, found = self.intent, []
@@ -51,18 +76,34 @@ class Criteria:
     def format_mismatches(
         self, formats: Sequence[str], layouts: Sequence[str], named_dtypes: Sequence[str]
     ) -> list[Mismatch]:
-        intent = self.intent
-        found = [
-            _mismatch("dtype", wanted, ", ".join(formats))
-            for wanted in intent.dtypes
-            if not any(dtypes.covers(wanted, stored) for stored in (*formats, *named_dtypes))
-        ]
+        """The first of `formats` is the operands', unless the operation's name says otherwise."""
+        gap = self._format_gap(formats, named_dtypes)
+        found = [_mismatch("dtype", ", ".join(self.intent.dtypes), gap.label)] if gap else []
+        return found + self._layout_mismatches(layouts)
+
+    def _format_gap(self, formats: Sequence[str], named: Sequence[str]) -> OtherFormat | None:
+        """One requested format must be an operand's. Any others may be any tensor's."""
+        wanted = self.intent.dtypes
+        if not wanted:
+            return None
+        operands = dtypes.operands(tuple(named), tuple(formats))
+        main, present = (
+            [one for one in wanted if any(dtypes.covers(one, stored) for stored in among)]
+            for among in (operands, (*operands, *formats))
+        )
+        if main and present == wanted:
+            return None
+        label = ", ".join(named or operands) or _NOT_STATED
+        if minor := [one for one in present if one not in main]:
+            label += f" ({', '.join(minor)} only in other tensors)"
+        return OtherFormat(label, present == wanted)
+
+    def _layout_mismatches(self, layouts: Sequence[str]) -> list[Mismatch]:
+        wanted = self.intent.layout
         dense = {"row_major", "contiguous"}  # Two names for one arrangement.
-        if intent.layout and set(layouts).isdisjoint(
-            dense if intent.layout in dense else [intent.layout]
-        ):
-            found.append(_mismatch("layout", intent.layout, ", ".join(layouts)))
-        return found
+        if wanted and set(layouts).isdisjoint(dense if wanted in dense else [wanted]):
+            return [_mismatch("layout", wanted, ", ".join(layouts))]
+        return []
 
     def run_mismatches(self, facet: Facet) -> list[Mismatch]:
         intent, found = self.intent, []

@@ -140,7 +140,7 @@ def _listing(row: AnyRow, aliases: list[str]) -> Listing:
             row.slug, row.name, tuple(aliases), row.family, tuple(orjson.loads(row.tags)), sizes
         ),
         essence=essence(words),
-        named_dtypes=tuple(word for word in words if dtypes.KNOWN.get(word) == word),
+        named_dtypes=dtypes.named_in(words),
         signature=signature,
         ranked_count=row.ranked_count,
         last_observed_at=row.last_observed_at,

@@ -1,5 +1,9 @@
 """The names that people use for number formats, and which stored ones each covers."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
 _SPELLINGS = {
     "bf16": ("bfloat16",),
     "fp16": ("f16", "half", "float16"),
@@ -11,7 +15,7 @@ _SPELLINGS = {
     "fp8_e4m3fnuz": ("e4m3fnuz", "float8_e4m3fnuz"),
     "fp4": ("float4",),
     **dict.fromkeys(("tf32", "fp8_e8m0", "nvfp4", "mxfp4", "int4", "int8", "uint8"), ()),
-    **dict.fromkeys(("int16", "int32", "int64"), ()),
+    **dict.fromkeys(("int16", "int32", "int64", "fp6", "mxfp8"), ()),
 }
 KNOWN = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
 
@@ -29,3 +33,28 @@ def covers(requested: str, stored: str) -> bool:
     if requested == "fp4":
         return stored.startswith(("fp4", "float4")) or stored in ("nvfp4", "mxfp4")
     return requested == stored
+
+
+def named_in(words: Sequence[str]) -> tuple[str, ...]:
+    """The operands' formats in an operation's name. In `mxfp4_out_nvfp4`, one is the result's."""
+    return tuple(
+        word
+        for before, word in pairwise(["", *words])
+        if KNOWN.get(word) == word and before not in ("out", "output")
+    )
+
+
+@lru_cache(maxsize=1024)
+def operands(named: tuple[str, ...], stored: tuple[str, ...]) -> tuple[str, ...]:
+    """The formats that an operation computes in: those of its name, or else its first input's.
+
+    An NVFP4 GEMM has FP8 scales and a BF16 result, and is neither an FP8 nor a BF16 GEMM.
+    """
+    if not named:
+        return stored[:1]
+    widths = [width for width in ("fp4", "fp8") if any(covers(width, one) for one in named)]
+    # A name says "fp8" where a tensor says which. E8M0 is only ever a scale.
+    precise = (
+        one for one in stored if "e8m0" not in one and any(covers(width, one) for width in widths)
+    )
+    return tuple(dict.fromkeys((*named, *precise)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import dropwhile
 
 from kernelyard.catalog.traits import Platform
 
@@ -14,11 +15,22 @@ _WELL_KNOWN = frozenset(
     }
 )
 _VENDORS = frozenset({"nvidia", "amd", "intel", "xilinx"})
+_BRANDS = _VENDORS | {"instinct", "tesla", "geforce", "radeon"}
+_VARIANT = re.compile(
+    r"(?:[0-9]{1,3}gi?b|hbm[0-9]?e?|sxm[0-9]?|pcie|nvl[0-9]{0,2}|oam|tensorcore(?:gpu)?){0,4}"
+)
+"""What drivers and data sheets put after a model: its memory and its form factor."""
+_SERIES = re.compile(r"([a-z]+[0-9]{3,})[a-z]")
+"""MI300 is the series of MI300X and MI300A."""
 _LONGEST_NAME_WORDS = 6
 
 
 def split_words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.lower())
+
+
+def _is_filter(term: str) -> bool:
+    return any(mark in term for mark in "=:[")
 
 
 class Devices:
@@ -32,6 +44,10 @@ class Devices:
             if architecture != "unknown":
                 self._architectures[product].add(architecture)
         self.products = sorted(self._architectures)
+        self._series: dict[str, set[str]] = {}
+        for word in {*_WELL_KNOWN, *(w for one in self.products for w in split_words(one))}:
+            if (match := _SERIES.fullmatch(word)) and match[1] not in self._bare:
+                self._series.setdefault(match[1], set()).update(self._by_phrase.get(word, ()))
 
     def _learn(self, product: str) -> None:
         self._architectures[product] = set()
@@ -50,12 +66,31 @@ class Devices:
         """How many of `terms`, from the first, name a device."""
         for count in range(min(len(terms), _LONGEST_NAME_WORDS), 0, -1):
             words = [word for term in terms[:count] for word in split_words(term)]
-            without_vendor = words[1:] if words and words[0] in _VENDORS else words
             if split_words(terms[count - 1]) and (
-                "".join(words) in self._bare or "".join(without_vendor) in _WELL_KNOWN
+                "".join(words) in self._bare
+                or (self._is_variant(words) and not any(map(_is_filter, terms[:count])))
             ):
                 return count
         return 0
+
+    def _is_variant(self, words: list[str]) -> bool:
+        """A model, with nothing but a brand before it and its memory and form factor after."""
+        model, *rest = list(dropwhile(_BRANDS.__contains__, words)) or [""]
+        return self._is_model(model) and bool(_VARIANT.fullmatch("".join(rest)))
+
+    def _is_model(self, word: str) -> bool:
+        is_known = word in self._bare or word in self._series
+        return is_known and not word.isalpha() and not _VARIANT.fullmatch(word)
+
+    def understood(self, name: str) -> str:
+        """`name` if some product has it, or else its model: H100, of "NVIDIA H100 80GB HBM3"."""
+        if self.named(name):
+            return name
+        model = next(filter(self._is_model, split_words(name)), None)
+        return model.upper() if model and self.named(model) else name
+
+    def is_series(self, name: str) -> bool:
+        return name.lower() in self._series
 
     def named(self, name: str) -> frozenset[str]:
         """Whole words if any product has them, so that B200 is not also GB200; else a substring."""
@@ -64,6 +99,8 @@ class Devices:
         phrase = "".join(split_words(name))
         if phrase in self._by_phrase or phrase in _WELL_KNOWN:
             return frozenset(self._by_phrase.get(phrase, ()))
+        if phrase in self._series:
+            return frozenset(self._series[phrase])
         return frozenset(product for product in self.products if name.lower() in product.lower())
 
     def architecture(self, product: str, stated: str = "unknown") -> str | None:

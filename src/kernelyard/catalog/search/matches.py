@@ -1,5 +1,6 @@
 """Operations as choices, each with how well its runs fit the request."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
@@ -50,7 +51,8 @@ def operation_matches(
             )
         # Only a figure for the very sizes asked for, from one group, is an answer.
         if fit and len(groups) == 1 and fit["matching"] == groups[0].group.ranked_count:
-            row = loaded[groups[0].group.pk].row
+            group = loaded[groups[0].group.pk]
+            row, fit["hasRival"] = group.row, group.has_rival
             fit["best"] = Best(value=plain_number(row.best_value), unit=row.unit)
             fit["facetLabel"] = f"{row.workload_label} on {groups[0].group.hardware}"
         matches.append(
@@ -67,6 +69,23 @@ def operation_matches(
             )
         )
     return matches
+
+
+def count_hidden(
+    connection: Connection, candidates: Sequence[Candidate], criteria: Criteria, hiding: Hiding
+) -> None:
+    """Adds to `hiding` what `operation_matches` would, for operations that are not on show."""
+    affected = [one for one in candidates if one.visible_runs < one.fitting_runs]
+    sized = (
+        _groups_with_sizes(connection, affected, criteria) if criteria.intent.has_sizes else None
+    )
+    counts: Counter[Facet] = Counter()
+    for candidate in affected:
+        groups = None if sized is None else sized.get(candidate.listing.pk, [])
+        for facet, count in _fitting_facets(candidate, criteria, groups):
+            counts[facet] += count
+    for facet, count in counts.items():
+        hiding.hides(facet, count)
 
 
 def _groups_with_sizes(
@@ -109,7 +128,12 @@ def _fit(candidate: Candidate, facets: list[tuple[Facet, int]], hiding: Hiding) 
         withSource=sum(count for facet, count in visible if facet.source_available),
         hidden=sum(count for _, count in facets) - matching,
         best=None,
-        facetLabel="fits the request"
-        if facets
-        else _WITHOUT_MATCHES.get(candidate.fit, "measured only at other sizes"),
+        hasRival=None,
+        facetLabel="fits the request" if facets else _why_none_fits(candidate),
     )
+
+
+def _why_none_fits(candidate: Candidate) -> str:
+    if candidate.other_format:
+        return f"measured only in {candidate.other_format.label}"
+    return _WITHOUT_MATCHES.get(candidate.fit, "measured only at other sizes")

@@ -15,9 +15,10 @@ from kernelyard.catalog.search.criteria import Criteria
 from kernelyard.catalog.search.directory import directory_of
 from kernelyard.catalog.search.hardware import split_words
 from kernelyard.catalog.search.hiding import Hiding
-from kernelyard.catalog.search.matches import operation_matches
+from kernelyard.catalog.search.matches import count_hidden, operation_matches
 from kernelyard.catalog.search.shapes import SearchResult, Suggestion
 from kernelyard.catalog.search.syntax import Intent, parse
+from kernelyard.describe.workloads import format_shape
 from kernelyard.errors import InvalidInputError
 from kernelyard.manifest.validation import quote
 
@@ -49,8 +50,7 @@ def search_unbounded(
     directory = directory_of(connection)
     intent = parse(query, directory.devices.leading_name)
     criteria = Criteria(intent, directory.devices)
-    if criteria.products is not None and not criteria.products:
-        intent.issues.append(f"this catalog has no ranked run on {quote(intent.hardware)}")
+    intent.issues += _hardware_issues(criteria)
     found = shortlist(connection, directory, criteria)
     hiding = Hiding(criteria)
     mode: Literal["exact", "chooser", "browse", "none"]
@@ -65,6 +65,7 @@ def search_unbounded(
         mode = "none" if not choices else "chooser" if found.has_text else "browse"
         credited = choices[start : start + limit]
         matches = operation_matches(connection, credited, criteria, hiding)
+        count_hidden(connection, choices[:start] + choices[start + limit :], criteria, hiding)
         answer = empty_answer(hiding)
     return {
         "query": query.encode(errors="replace").decode(),
@@ -80,6 +81,20 @@ def search_unbounded(
         "sources": credits_of_operations(connection, [one.listing.pk for one in credited]),
         "generatedAt": rows.now(),
     }
+
+
+def _hardware_issues(criteria: Criteria) -> list[str]:
+    typed, products = criteria.intent.hardware, criteria.products
+    if not typed:
+        return []
+    if not products:
+        return [f"this catalog has no ranked run on {quote(typed)}"]
+    if criteria.device_name == typed and not criteria.devices.is_series(typed):
+        return []
+    return [
+        f"no device here is named {quote(typed)}, so it was read as "
+        f"{' or '.join(sorted(products))}, which may be another variant"
+    ]
 
 
 def _interpretation(intent: Intent, found: Shortlist, criteria: Criteria) -> str:
@@ -109,6 +124,8 @@ def _suggestions(intent: Intent, found: Shortlist) -> list[Suggestion]:
         looser.append(
             ("Read the shape as M × N × K", replace(intent, shape=None, axes=sizes | intent.axes))
         )
+    elif flat := found.flattened_shape:
+        looser.append((f"Flatten the shape to {format_shape(flat)}", replace(intent, shape=flat)))
     if found.candidates:
         return [Suggestion(label=label, query=one.as_query()) for label, one in looser]
     if found.unknown_words:

@@ -72,7 +72,10 @@ class Overflow(TypedDict):
 
 
 class Hidden(TypedDict):
-    """Rows that a filter hid. One that fails two filters counts once in `total`."""
+    """Rows that a filter hid. One that fails two filters counts once in `total`.
+
+    They are the answered operation's or, in a list of operations, those of every page.
+    """
 
     total: int
     byFilter: dict[str, int]
@@ -83,6 +86,7 @@ class Neighbour(TypedDict):
     label: str
     value: int
     runs: int
+    hasRival: bool
     head: Head | None
     setting: str
     cohortKey: str
@@ -109,12 +113,16 @@ class Best(TypedDict):
 
 
 class OperationFit(TypedDict):
-    """`matching` counts the runs that fit the request; `best` needs them all in one group."""
+    """`matching` counts the runs that fit the request; `best` needs them all in one group.
+
+    `hasRival` is about that group, and so is null without `best`.
+    """
 
     matching: int
     withSource: int
     hidden: int
     best: Best | None
+    hasRival: bool | None
     facetLabel: str
 
 

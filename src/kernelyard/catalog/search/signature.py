@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kernelyard.catalog.queries.shapes import Mismatch
-from kernelyard.catalog.traits import WorkloadTraits
+from kernelyard.catalog.traits import INDEX_DTYPES, WorkloadTraits
 from kernelyard.describe.quantities import plural
 from kernelyard.describe.workloads import format_axes, format_shape
 from kernelyard.manifest.axes import resolve_axes
@@ -15,14 +15,14 @@ from kernelyard.manifest.work_specs import OperationSpec
 UNRELATED = 100.0
 """The distance of sizes that cannot be compared. Doubling an axis is a distance of 1."""
 
-_INDEX_DTYPES = ("int32", "int64", "bool")
-
 
 class SizeGap(NamedTuple):
     mismatches: list[Mismatch]
     distance: float
     sole_axis: tuple[str, int, int] | None
     """Its name, the requested value and the measured one, if nothing else differs."""
+    reading: int = 0
+    """Which of the inputs that can take the shape it was read as. The first is most often meant."""
 
 
 NO_GAP = SizeGap([], 0, None)
@@ -45,7 +45,7 @@ class Signature(NamedTuple):
             shape = tuple(
                 sys.intern(size) if isinstance(size, str) else size for size in tensor["shape"]
             )
-            (indexes if tensor["dtype"] in _INDEX_DTYPES else data)[shape] = None
+            (indexes if tensor["dtype"] in INDEX_DTYPES else data)[shape] = None
         settled = {sys.intern(name): size for name, size in resolve_axes(operation, {}).items()}
         axes = frozenset(map(sys.intern, operation["axes"]))
         return cls(axes, settled, tuple(data or indexes), tuple(indexes if data else ()))
@@ -81,12 +81,12 @@ class Signature(NamedTuple):
             self.tensors, shape, {}
         )
         gaps = [
-            _axis_gap({**reading, **axes}, workload)
-            for reading in readings
+            _axis_gap({**reading, **axes}, workload)._replace(reading=index)
+            for index, reading in enumerate(readings)
             if reading.keys() <= workload.axes.keys() and _axis_gap(reading, workload).mismatches
         ]
         if gaps := [gap for gap in gaps if gap.mismatches]:
-            return min(gaps, key=lambda gap: (len(gap.mismatches), gap.distance))
+            return min(gaps, key=lambda gap: (len(gap.mismatches), gap.reading))
         alike = [one for one in workload.shapes if len(one) == len(shape)] or workload.shapes
         observed = format_shape(alike[0]) if alike else "no tensors"
         mismatch = Mismatch(field="shape", requested=format_shape(shape), observed=observed)

@@ -89,8 +89,10 @@ def unmeasured_rows(
 
 
 def _supports(support: Support, listing: Listing, criteria: Criteria) -> bool:
+    # Declared formats have no order: any of them may be the operands', unless the name says which.
+    declared = support["dtypes"]
     if criteria.format_mismatches(
-        support["dtypes"], support.get("layouts", []), listing.named_dtypes
+        declared, support.get("layouts", []), listing.named_dtypes or declared
     ):
         return False
     intent, architectures = criteria.intent, set(support["hardwareArchitectures"])
