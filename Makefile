@@ -27,5 +27,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/all.stamp: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[mcp,postgres,dev]'
+	$(INSTALL) '.[bench,triton,mcp,postgres,dev]'
 	@touch $@ .venv/run.stamp

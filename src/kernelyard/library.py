@@ -1,9 +1,13 @@
 """The Python interface. docs/python.md lists the names that programs may rely on."""
 
 import os
-from typing import Self
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
 
 from kernelyard import limits
+from kernelyard.bench.extra import require_extra
 from kernelyard.catalog import database
 from kernelyard.catalog.queries.comparison import Comparison, compare_runs
 from kernelyard.catalog.queries.references import expand_run_prefix
@@ -58,6 +62,42 @@ class Catalog:
         """Ranks runs if they share a comparison key, and otherwise names what differs."""
         with self._catalog.read() as connection:
             return compare_runs(connection, [expand_run_prefix(connection, one) for one in runs])
+
+    def bench(
+        self,
+        problem: str | os.PathLike[str],
+        solution: str | os.PathLike[str] | None = None,
+        *,
+        axes: Mapping[str, int] | None = None,
+        device: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        timeout: float = 300,
+        record: bool = True,
+    ) -> list[dict[str, Any]]:
+        """As `kernelyard bench`. Gives one SOL-ExecBench trace for each workload, passed or not."""
+        require_extra()
+        from kernelyard.bench.formats.solution import read_solution
+        from kernelyard.bench.judge.job import Listener
+        from kernelyard.bench.measuring import measure
+        from kernelyard.bench.records.traces import traces
+        from kernelyard.bench.settings import Settings
+        from kernelyard.workflows import measuring
+
+        def warn(text: str) -> None:
+            warnings.warn(text, stacklevel=1)
+
+        choice = measuring.ProblemChoice(path=Path(problem), axes=axes or {})
+        read, origin = choice.read(warn), choice.solution(solution)
+        kernel = read_solution(origin, read.definition, warn)
+        labels = measuring.checked_labels(labels or {}, origin)
+        settings = measuring.hiding_catalogs(
+            Settings(device=device, timeout=timeout), self._catalog
+        )
+        measurement = measure(read, kernel, settings, Listener(warn=warn))
+        recorded = (
+            measuring.record(self._catalog, measurement, labels, None, warn) if record else None
+        )
+        return traces(measurement, recorded.ids if recorded else ())
 
     def close(self) -> None:
         self._catalog.close()

@@ -44,6 +44,21 @@ MAX_COMPARED_RUNS = 8
 MAX_BATCH_REQUESTS = 20
 QUERY_CHARACTERS = 500
 
+PROBLEM_WORKLOADS = 10_000
+PROBLEM_NAMES = 256
+"""Axes, inputs and outputs, each."""
+TENSOR_RANK = 16
+SOLUTION_FILES = 256
+BENCH_CALLS = 100_000
+"""Warm-up or timed calls asked for on one workload."""
+
+WORKER_PROCESSES = 256
+WORKER_LOG_BYTES = 64 * MIB
+WORKER_SCRATCH_BYTES = 16 * GIB
+
+ARTIFACT_BYTES = 64 * MIB
+"""One stored file, such as a solution's sources or an input tensor."""
+
 
 def describe_size(size: int) -> str:
     for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (1024, "KiB")):

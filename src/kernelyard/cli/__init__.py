@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from kernelyard.cli import catalog_commands, query_commands, server_commands
+from kernelyard.cli import bench_commands, catalog_commands, query_commands, server_commands
 from kernelyard.cli.options import Database
 from kernelyard.errors import KernelyardError
 from kernelyard.version import __version__
@@ -31,6 +31,10 @@ app.command("search")(query_commands.search)
 app.command("runs")(query_commands.runs)
 app.command("show")(query_commands.show)
 app.command("compare")(query_commands.compare)
+app.command("bench")(bench_commands.bench)
+app.command("gate")(bench_commands.gate)
+app.command("audit")(bench_commands.audit)
+app.add_typer(bench_commands.init, name="init")
 app.command("mcp")(server_commands.mcp)
 
 

@@ -59,6 +59,8 @@ class ProjectEntry(Entry[ProjectSpec]):
 class OperationEntry(Entry[OperationSpec]):
     tags: list[str] = field(default_factory=list)
     aliases: list[str] = field(default_factory=list)
+    suffix_if_taken: bool = False
+    """Where another operation has the slug, add the start of the digest instead of refusing."""
     supersedes_id: str | None = None
 
 
@@ -96,6 +98,8 @@ class RunEntry(ResultEntry[RunSpec]):
     reproduced: bool = False
     replications: int = 0
     """Only an export gives these two, and only the catalog's operator imports one."""
+    attachments: list[tuple[str, str]] = field(default_factory=list)
+    """The role and digest of each stored file that the run needs, its manifests' own included."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -133,6 +137,15 @@ class ArtifactEntry(Stamped):
     storage: str
     uri: str | None
     license: str | None
+
+
+@dataclass(slots=True, kw_only=True)
+class StoredFile:
+    """An artifact with its bytes. Its digest is theirs."""
+
+    content: bytes
+    kind: str
+    media_type: str
 
 
 AliasedTable = Literal[
@@ -176,6 +189,7 @@ class Bundle:
     measurement_ids: list[MeasurementId] = field(default_factory=list)
     record_events: list[RecordEvent] = field(default_factory=list)
     artifacts: list[ArtifactEntry] = field(default_factory=list)
+    files: list[StoredFile] = field(default_factory=list)
     models: list[Entry[ModelSpec]] = field(default_factory=list)
     serving_stacks: list[StackEntry] = field(default_factory=list)
     serving_configurations: list[Entry[ConfigurationSpec]] = field(default_factory=list)

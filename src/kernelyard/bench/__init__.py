@@ -1,0 +1,1 @@
+"""Judges and times kernels. docs/judge.md explains the method."""

@@ -1,0 +1,14 @@
+"""A back end turns a solution into something that a worker can load."""
+
+from kernelyard.bench.backends.native import CudaCpp, HostCpp
+from kernelyard.bench.backends.python import Python, Triton
+from kernelyard.bench.backends.seam import Backend, Program, Workshop
+from kernelyard.bench.formats.solution import Solution
+
+__all__ = ["Program", "Workshop", "prepare"]
+
+_BACKENDS: tuple[Backend, ...] = (CudaCpp(), HostCpp(), Triton(), Python())
+
+
+def prepare(solution: Solution, workshop: Workshop) -> Program:
+    return next(one for one in _BACKENDS if one.accepts(solution)).prepare(solution, workshop)

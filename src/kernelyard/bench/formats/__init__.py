@@ -1,0 +1,1 @@
+"""Problem, solution and trace files. Nothing here runs their code."""

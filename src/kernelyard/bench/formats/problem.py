@@ -1,0 +1,190 @@
+"""A problem, from a SOL-ExecBench folder, a FlashInfer-Bench tree or a KernelBench file."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kernelyard import limits
+from kernelyard.bench.formats import python_source
+from kernelyard.bench.formats.definition import Definition, read_definition
+from kernelyard.bench.formats.documents import Open, Warn, read_as, read_bytes, read_json, within
+from kernelyard.bench.formats.workloads import Workload, read_workloads
+from kernelyard.errors import InvalidInputError, locate
+from kernelyard.manifest.fields import MAX_INTEGER
+from kernelyard.manifest.reading import decode_text
+from kernelyard.manifest.validation import quote
+
+Precision = Literal["float64", "float32", "tf32", "float16", "bfloat16", "float8"]
+
+
+class Config(Open, total=False):
+    warmup_runs: Annotated[int, Field(ge=0, le=limits.BENCH_CALLS)]
+    iterations: Annotated[int, Field(ge=1, le=limits.BENCH_CALLS)]
+    lock_clocks: bool
+    benchmark_reference: bool
+    seed: int
+    precision: Precision
+    """The lowest precision that a solution may compute in."""
+    prepared_inputs: list[str]
+    """Inputs that keep their values, so that a solution may pack them once."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    definition: Definition
+    workloads: list[Workload]
+    config: Config = field(default_factory=lambda: Config())
+    roots: tuple[Path, ...] = ()
+    """Where the files of stored inputs are looked for."""
+
+
+def read_problem(
+    path: Path | None,
+    warn: Warn,
+    *,
+    definition: Path | None = None,
+    workload: Path | None = None,
+    config: Path | None = None,
+) -> Problem:
+    """`path` is a folder, a definition or a KernelBench file. The others replace its parts."""
+    if path is not None and not path.exists():
+        raise InvalidInputError(f"{path}: there is no such folder or file")
+    if path is not None and path.suffix.lower() == ".py" and not path.is_dir():
+        with locate(str(path)):
+            problem = _kernelbench(path)
+    else:
+        if definition is None:
+            if path is None:
+                raise InvalidInputError("name a problem's folder, or give --definition")
+            definition = path / "definition.json" if path.is_dir() else path
+        folder = path if path is not None and path.is_dir() else definition.parent
+        problem = _definition_and_workloads(folder, definition, workload, warn)
+        if config is None and (folder / "config.json").is_file():
+            config = folder / "config.json"
+    if config is None:
+        return problem
+    with locate(str(config)):
+        return replace(problem, config=_config(config, problem.definition, warn))
+
+
+def _definition_and_workloads(
+    folder: Path, definition_file: Path, workload_file: Path | None, warn: Warn
+) -> Problem:
+    with locate(str(definition_file)):
+        document = read_json(definition_file)
+    beside = definition_file.with_name("reference.py")
+    if isinstance(document, dict) and beside.is_file():
+        with locate(str(beside)):
+            source = python_source.decode_source(read_bytes(beside))
+        if not document.get("reference"):
+            document["reference"] = source
+        elif str(document["reference"]).split() != source.split():
+            warn(f"{beside} is not used: {definition_file.name} holds a different reference")
+    with locate(str(definition_file)):
+        definition = read_definition(document, within(str(definition_file), warn))
+    roots, default = [folder], folder / "workload.jsonl"
+    whole = definition_file.resolve()
+    if tree := next((one for one in whole.parents[:2] if one.name == "definitions"), None):
+        roots.append(tree.parent)
+        if not default.exists():
+            default = tree.with_name("workloads") / whole.relative_to(tree).with_suffix(".jsonl")
+    workload_file = workload_file or default
+    with locate(str(workload_file)):
+        text = decode_text(read_bytes(workload_file))
+        workloads = read_workloads(text, definition, within(str(workload_file), warn))
+    return Problem(definition, workloads, roots=(*roots, workload_file.parent))
+
+
+def _config(path: Path, definition: Definition, warn: Warn) -> Config:
+    config = read_as(Config, read_json(path), within(str(path), warn))
+    for name in config.get("prepared_inputs", ()):
+        if name not in definition.inputs:
+            raise InvalidInputError(f"prepared_inputs: there is no input {quote(name)}")
+    if config.pop("seed", None) is not None:
+        warn(f"{path}: seed is not used, since a solution could know it; --seed sets one")
+    return config
+
+
+def _kernelbench(path: Path) -> Problem:
+    source = python_source.decode_source(read_bytes(path))
+    module = python_source.parse_source(source)
+    if not python_source.has_class(module, "Model"):
+        raise InvalidInputError("a .py problem is a KernelBench file, and this has no class Model")
+    for name in ("get_inputs", "get_init_inputs"):
+        if python_source.function_named(module, name) is None:
+            raise InvalidInputError(f"a KernelBench file needs a top-level function {name}")
+    definition = Definition(
+        name=path.stem[:200], axes={}, inputs={}, outputs={}, reference=source, is_model=True
+    )
+    return Problem(definition, [Workload(uuid=definition.name, axes={}, sizes={}, inputs={})])
+
+
+def resized(problem: Problem, axes: Mapping[str, int]) -> Problem:
+    """The problem with these axes set in every workload."""
+    if not axes:
+        return problem
+    for name, size in axes.items():
+        if type(size) is not int or not 0 <= size <= MAX_INTEGER:
+            raise InvalidInputError(f"--axis: {name} must be a whole number of 0 or more")
+    if problem.definition.is_model:
+        return _resized_model(problem, axes)
+    definition = problem.definition
+    _check_names(axes, [name for name, one in definition.axes.items() if one["type"] != "expr"])
+    workloads = []
+    for workload in problem.workloads:
+        changed = {name: size for name, size in axes.items() if size != workload.sizes[name]}
+        with locate("--axis"):
+            sizes = definition.sizes(workload.axes | changed)
+        workloads.append(
+            replace(
+                workload,
+                axes=workload.axes | changed,
+                sizes=sizes,
+                resized_from={name: workload.sizes[name] for name in changed},
+            )
+        )
+    return replace(problem, workloads=workloads)
+
+
+def _resized_model(problem: Problem, axes: Mapping[str, int]) -> Problem:
+    source = problem.definition.reference
+    constants = python_source.integer_constants(python_source.parse_source(source))
+    _check_names(axes, list(constants))
+    replacements = {constants[name]: str(size) for name, size in axes.items()}
+    for name, size in axes.items():
+        if replacements[constants[name]] != str(size):
+            raise InvalidInputError(f"--axis: the file gives {name} and another axis one value")
+    workload = replace(
+        problem.workloads[0],
+        axes=dict(axes),
+        resized_from={name: ast.unparse(constants[name]) for name in axes},
+    )
+    reference = python_source.with_replaced(source, replacements)
+    return replace(
+        problem, definition=replace(problem.definition, reference=reference), workloads=[workload]
+    )
+
+
+def _check_names(axes: Mapping[str, int], settable: Sequence[str]) -> None:
+    for name in axes:
+        if name not in settable:
+            raise InvalidInputError(
+                f"--axis: {quote(name)} cannot be set; these can: {', '.join(settable) or 'none'}"
+            )
+
+
+def only(problem: Problem, uuids: Sequence[str]) -> Problem:
+    """The workloads whose uuid is, or else starts with, one of these."""
+    chosen: set[str] = set()
+    known = {workload.uuid for workload in problem.workloads}
+    for uuid in uuids:
+        found = {uuid} & known or {one for one in known if one.startswith(uuid)}
+        if not found:
+            raise InvalidInputError(f"--only: no workload's uuid starts with {quote(uuid)}")
+        chosen |= found
+    kept = [one for one in problem.workloads if not uuids or one.uuid in chosen]
+    return replace(problem, workloads=kept)

@@ -1,0 +1,270 @@
+"""A solution, from a solution.json or from a bare source file and the files that it uses."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any, NotRequired
+
+from kernelyard import limits
+from kernelyard.bench.formats import python_source
+from kernelyard.bench.formats.definition import Definition, Label
+from kernelyard.bench.formats.documents import Open, Warn, parse, read_as, read_part, within
+from kernelyard.bench.formats.origins import Origin
+from kernelyard.errors import InvalidInputError, locate
+from kernelyard.manifest.canonical import digest_json
+from kernelyard.manifest.reading import decode_text
+from kernelyard.manifest.validation import quote
+
+PYTHON_LANGUAGES = ("pytorch", "triton", "cute_dsl", "cutile", "cudnn_frontend", "tilelang")
+NATIVE_LANGUAGES = ("cpp", "cuda_cpp", "cutlass", "cudnn", "cublas")
+HOST_SUFFIXES = (".cpp", ".cc", ".cxx", ".c")
+_SPELLINGS = {"python": "pytorch", "cuda": "cuda_cpp"}
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
+
+
+class CompileOptions(Open, total=False):
+    cflags: list[str]
+    cuda_cflags: list[str]
+    ld_flags: list[str]
+
+
+class _Spec(Open):
+    entry_point: str
+    languages: NotRequired[list[str]]
+    language: NotRequired[str]
+    target_hardware: NotRequired[list[str]]
+    destination_passing_style: NotRequired[bool]
+    dependencies: NotRequired[list[str]]
+    binding: NotRequired[str]
+    compile_options: NotRequired[dict[str, Any]]
+
+
+class _Source(Open):
+    path: Label
+    content: NotRequired[str]
+
+
+class _Document(Open):
+    name: Label
+    spec: dict[str, Any]
+    sources: list[Any]
+    definition: NotRequired[str]
+    author: NotRequired[Label]
+    description: NotRequired[str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Solution:
+    name: str
+    sources: dict[str, str]
+    entry_file: str
+    entry_symbol: str
+    languages: tuple[str, ...]
+    destination_passing: bool = False
+    is_model: bool = False
+    """The symbol is a KernelBench module's class."""
+    compile_options: CompileOptions = field(default_factory=lambda: CompileOptions())
+    target_hardware: tuple[str, ...] = ("LOCAL",)
+    binding: str = "torch"
+    author: str | None = None
+    description: str | None = None
+
+    @property
+    def is_native(self) -> bool:
+        return self.languages[0] in NATIVE_LANGUAGES
+
+    def content(self) -> dict[str, Any]:
+        """All that decides what runs, under solution.json's keys. Names and prose are left out."""
+        spec: dict[str, Any] = {
+            "languages": sorted(self.languages),
+            "entry_point": f"{self.entry_file}::{self.entry_symbol}",
+            "destination_passing_style": self.destination_passing,
+            "target_hardware": sorted(self.target_hardware),
+            "binding": self.binding,
+        }
+        if self.compile_options:
+            spec["compile_options"] = self.compile_options
+        files = sorted(self.sources.items())
+        return {"spec": spec, "sources": [{"path": path, "content": text} for path, text in files]}
+
+    @property
+    def digest(self) -> str:
+        return digest_json(self.content())
+
+
+def read_solution(origin: Origin, definition: Definition, warn: Warn) -> Solution:
+    with locate(origin.shown):
+        suffix = PurePosixPath(origin.name).suffix.lower()
+        if suffix not in (".json", ".py", ".cu", *HOST_SUFFIXES):
+            raise InvalidInputError("a solution is a solution.json, or a .py, .cpp or .cu file")
+        content = origin.read()
+        if suffix == ".json":
+            document = parse(decode_text(content))
+            return _from_document(document, origin, definition, within(origin.shown, warn))
+        return _from_source(python_source.decode_source(content), origin, definition)
+
+
+def reference_solution(definition: Definition) -> Solution:
+    return Solution(
+        name="reference",
+        sources={"reference.py": definition.reference},
+        entry_file="reference.py",
+        entry_symbol="Model" if definition.is_model else "run",
+        languages=("pytorch",),
+        is_model=definition.is_model,
+    )
+
+
+def _from_document(value: Any, origin: Origin, definition: Definition, warn: Warn) -> Solution:
+    document = read_as(_Document, value, warn)
+    spec = read_part(_Spec, document["spec"], "spec", warn)
+    sources: dict[str, str] = {}
+    for number, one in enumerate(document["sources"]):
+        source = read_part(_Source, one, f"sources[{number}]", warn)
+        with locate(f"sources[{number}]"):
+            path = _clean_path(source["path"])
+            if any(f"{a}/".startswith(f"{b}/") for c in sources for a, b in ((c, path), (path, c))):
+                raise InvalidInputError(f"{quote(path)} clashes with an earlier path")
+            text = source.get("content")
+            if not text and (content := origin.read_beside(path)) is not None:
+                text = python_source.decode_source(content)
+            if text is None:
+                raise InvalidInputError(f"no content, and no file {quote(path)} beside this one")
+            _add(sources, path, text)
+    file, separator, symbol = spec["entry_point"].partition("::")
+    file = posixpath.normpath(file)
+    if not separator or not symbol.isidentifier() or file not in sources:
+        raise InvalidInputError(
+            "spec.entry_point: expected file::function, with the file among the sources, got "
+            + quote(spec["entry_point"])
+        )
+    languages = _languages(spec, file)
+    options = CompileOptions()
+    if "compile_options" in spec:
+        options = CompileOptions(cuda_cflags=["-O3", "--use_fast_math"], ld_flags=["-lcuda"])
+        options |= read_part(CompileOptions, spec["compile_options"], "spec.compile_options", warn)
+    passing = spec.get("destination_passing_style")
+    if passing is None and file.endswith(".py"):
+        passing = _takes_destinations(sources[file], symbol, definition)
+    is_flashinfer_native = "language" in spec and languages[0] in NATIVE_LANGUAGES
+    is_model = definition.is_model and symbol in ("Model", "ModelNew")
+    return Solution(
+        name=document["name"],
+        sources=sources,
+        entry_file=file,
+        entry_symbol=symbol,
+        languages=languages,
+        destination_passing=not is_model and passing is not False,
+        is_model=is_model,
+        compile_options=options,
+        target_hardware=tuple(spec.get("target_hardware") or ("LOCAL",)),
+        binding=spec.get("binding", "tvm-ffi" if is_flashinfer_native else "torch"),
+        author=document.get("author"),
+        description=document.get("description"),
+    )
+
+
+def _languages(spec: _Spec, entry_file: str) -> tuple[str, ...]:
+    given = spec.get("languages") or ([spec["language"]] if "language" in spec else [])
+    languages = tuple(dict.fromkeys(_SPELLINGS.get(one.lower(), one.lower()) for one in given))
+    family = PYTHON_LANGUAGES if entry_file.endswith(".py") else NATIVE_LANGUAGES
+    if not languages or not set(languages) <= set(family):
+        raise InvalidInputError(
+            f"spec.languages: for {quote(entry_file)} expected some of {', '.join(family)}, "
+            f"got {', '.join(map(quote, given[:5])) or 'none'}"
+        )
+    return languages
+
+
+def _from_source(source: str, origin: Origin, definition: Definition) -> Solution:
+    path = PurePosixPath(origin.name)
+    entry = path.with_suffix(path.suffix.lower()).name
+    if not entry.endswith(".py"):
+        return Solution(
+            name=path.stem,
+            sources=_gather(entry, source, origin, _included_paths),
+            entry_file=entry,
+            entry_symbol="run",
+            languages=("cuda_cpp" if entry.endswith(".cu") else "cpp",),
+            compile_options=CompileOptions(
+                cflags=["-O3", "-march=native", "-fopenmp"], cuda_cflags=["-O3"]
+            ),
+        )
+    sources = _gather(entry, source, origin, _imported_paths)
+    module = python_source.parse_or_empty(source)
+    is_model = definition.is_model and python_source.function_named(module, "run") is None
+    is_reference = python_source.has_class(module, "Model") and "ModelNew" not in source
+    uses_triton = any(
+        "triton" in {name.partition(".")[0] for name in _imports(text)} for text in sources.values()
+    )
+    return Solution(
+        name=path.stem,
+        sources=sources,
+        entry_file=entry,
+        entry_symbol=("Model" if is_reference else "ModelNew") if is_model else "run",
+        languages=("triton" if uses_triton else "pytorch",),
+        destination_passing=bool(_takes_destinations(source, "run", definition)),
+        is_model=is_model,
+    )
+
+
+def _takes_destinations(source: str, symbol: str, definition: Definition) -> bool | None:
+    """None where the signature does not tell."""
+    function = python_source.function_named(python_source.parse_or_empty(source), symbol)
+    if function is None or function.args.vararg or definition.is_model:
+        return None
+    required = len(python_source.positional_names(function)) - len(function.args.defaults)
+    return required > len(definition.inputs)
+
+
+def _gather(
+    entry: str, source: str, origin: Origin, used_by: Callable[[str, str], Iterator[str]]
+) -> dict[str, str]:
+    """The entry file, and the files in or below its folder that it uses, at any depth."""
+    sources, waiting, tried = {entry: source}, [entry], {entry}
+    while waiting:
+        user = waiting.pop()
+        for path in map(posixpath.normpath, used_by(user, sources[user])):
+            if path in tried or path.startswith(("/", "..")):
+                continue
+            tried.add(path)
+            with locate(path):
+                if (content := origin.read_beside(path)) is not None:
+                    _add(sources, path, python_source.decode_source(content))
+                    waiting.append(path)
+    return sources
+
+
+def _imports(source: str) -> set[str]:
+    return python_source.imported_modules(python_source.parse_or_empty(source))
+
+
+def _imported_paths(user: str, source: str) -> Iterator[str]:
+    for name in sorted(_imports(source)):
+        dots = len(name) - len(name.lstrip("."))
+        path = posixpath.join(posixpath.dirname(user), *[".."] * (dots - 1)) if dots else ""
+        for part in filter(None, name.split(".")):
+            path = posixpath.join(path, part)
+            yield from (f"{path}.py", f"{path}/__init__.py")
+
+
+def _included_paths(user: str, source: str) -> Iterator[str]:
+    return (posixpath.join(posixpath.dirname(user), one) for one in _INCLUDE.findall(source))
+
+
+def _clean_path(text: str) -> str:
+    path = PurePosixPath(text)
+    if path.is_absolute() or ".." in path.parts or not path.parts or not text.isprintable():
+        raise InvalidInputError(f"expected a relative path without '..', got {quote(text)}")
+    return str(path)
+
+
+def _add(sources: dict[str, str], path: str, text: str) -> None:
+    sources[path] = text
+    if len(sources) > limits.SOLUTION_FILES or sum(map(len, sources.values())) > limits.JSON_BYTES:
+        raise InvalidInputError(
+            f"a solution has at most {limits.SOLUTION_FILES} files, of "
+            f"{limits.describe_size(limits.JSON_BYTES)} together"
+        )

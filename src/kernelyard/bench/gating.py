@@ -1,0 +1,198 @@
+"""`gate`: two solutions timed together until they can be told apart, or shown to be alike."""
+
+import time
+from collections.abc import Sequence
+from statistics import fmean, median
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from kernelyard.bench.formats.problem import Problem
+from kernelyard.bench.formats.solution import Solution
+from kernelyard.bench.judge import clocks
+from kernelyard.bench.judge.job import Circumstances, Listener, open_job
+from kernelyard.bench.judge.match import Sampling
+from kernelyard.bench.judge.reference import ProblemFault
+from kernelyard.bench.judge.trial import Trial
+from kernelyard.bench.measuring import require_locked_clocks
+from kernelyard.bench.outcomes import UNTIMED
+from kernelyard.bench.records.privacy import scrubbed
+from kernelyard.bench.settings import Settings
+from kernelyard.errors import KernelyardError
+from kernelyard.manifest.evidence import Clock
+from kernelyard.policy import statistics
+
+Verdict = Literal["faster", "slower", "same", "undecided", "incorrect"]
+
+CONFIDENCE = 0.99
+"""Above the usual 95%, because the interval is looked at after every pair of processes."""
+_FEWEST_PAIRS = 3
+_SAMPLING = Sampling(least_calls=3, most_calls=16, seconds=0.8)
+
+
+class Side(TypedDict):
+    outcome: str
+    log: str
+    medianNs: float | None
+
+
+class GatedWorkload(TypedDict):
+    uuid: str
+    label: str
+    verdict: Verdict
+    speedup: float | None
+    interval: tuple[float, float] | None
+    clock: Clock | None
+    base: Side
+    candidate: Side
+
+
+class GateReport(TypedDict):
+    """A speed-up is the base's time over the candidate's: above 1, the candidate is faster."""
+
+    verdict: Verdict
+    speedup: float | None
+    interval: tuple[float, float] | None
+    workloads: list[GatedWorkload]
+    reason: str
+    threshold: float
+    confidence: float
+    processPairs: int
+    problem: str
+    device: str
+    resized: list[str]
+
+
+def gate(
+    problem: Problem,
+    base: Solution,
+    candidate: Solution,
+    settings: Settings,
+    listener: Listener,
+    *,
+    threshold: float,
+    seconds: float,
+) -> GateReport:
+    """`seconds` is for sampling. One pair of processes always runs, to check the answers."""
+    sampling = _SAMPLING._replace(least_warmup_calls=problem.config.get("warmup_runs", 0))
+    with open_job(problem, [base, candidate], settings, listener) as job:
+        require_locked_clocks(job)
+        pairs = list(zip(*(one.trials for one in job.entrants), strict=True))
+        started, done = time.monotonic(), 0
+        job.match.report = lambda index: listener.progress(
+            f"Timing pair {done + 1}", round(time.monotonic() - started), round(seconds) or None
+        )
+        while True:
+            began = time.monotonic()
+            job.match.heat(job.entrants, sampling)
+            done += 1
+            for trial in (trial for pair in pairs for trial in pair):
+                clocks.examine(trial, job.circumstances)
+            report = _report(pairs, job.circumstances, threshold, done)
+            now = time.monotonic()
+            # The first pair may have compiled, so it says little about the next one's cost.
+            next_ends = now + (now - began if done > 1 else 0)
+            has_failed = any(trial.fault for pair in pairs for trial in pair)
+            if report["verdict"] != "undecided" or has_failed or next_ends > started + seconds:
+                return report
+
+
+def _report(
+    pairs: Sequence[tuple[Trial, ...]], facts: Circumstances, threshold: float, done: int
+) -> GateReport:
+    for trial in (trial for pair in pairs for trial in pair):
+        if isinstance(trial.fault, ProblemFault):
+            raise KernelyardError(f"{trial.workload.label}: {trial.fault.log}")
+    # Each workload is one more chance of a false alarm.
+    confidence = 1 - (1 - CONFIDENCE) / len(pairs)
+    rows, logs = zip(
+        *(_workload(a, b, facts, threshold, confidence) for a, b in pairs), strict=True
+    )
+    estimate = None
+    verdict: Verdict = "undecided"
+    if wrong := [row for row in rows if row["verdict"] == "incorrect"]:
+        verdict, reason = "incorrect", _failure("candidate", wrong[0], wrong[0]["candidate"])
+    elif untimed := [row for row in rows if row["speedup"] is None]:
+        name: Literal["base", "candidate"]
+        name = "base" if untimed[0]["candidate"]["outcome"] == "passed" else "candidate"
+        reason = _failure(name, untimed[0], untimed[0][name])
+    else:
+        estimate = _estimate(list(map(fmean, zip(*logs, strict=True))), CONFIDENCE)
+        verdict = statistics.verdict(estimate, threshold)
+        reason = _REASONS[verdict].format(f"{threshold * 100:g}%")
+        slower = [row["label"] for row in rows if row["verdict"] == "slower"]
+        if slower and verdict in ("same", "undecided"):
+            verdict, reason = "slower", f"the mean hides it, but {slower[0]} is slower"
+        elif slower and verdict == "faster":
+            reason += f", though {slower[0]} is slower"
+    return GateReport(
+        verdict=verdict,
+        speedup=estimate and estimate.value,
+        interval=estimate and estimate.interval,
+        workloads=list(rows),
+        reason=reason,
+        threshold=threshold,
+        confidence=CONFIDENCE,
+        processPairs=done,
+        problem=facts.problem.definition.name,
+        device=facts.device.name,
+        resized=sorted({name for one in facts.problem.workloads for name in one.resized_from}),
+    )
+
+
+_REASONS = {
+    "faster": "the candidate is faster by more than {}",
+    "slower": "the candidate is slower by more than {}",
+    "same": "the two are within {} of each other",
+    "undecided": "time ran out before the interval lay inside or outside the threshold of {}",
+}
+
+
+def _workload(
+    base: Trial, candidate: Trial, facts: Circumstances, threshold: float, confidence: float
+) -> tuple[GatedWorkload, list[float]]:
+    """With the logarithm of the speed-up in each pair of processes."""
+    is_wrong = candidate.fault is not None and candidate.status not in UNTIMED
+    row = GatedWorkload(
+        uuid=base.workload.uuid,
+        label=base.workload.label,
+        verdict="incorrect" if is_wrong else "undecided",
+        speedup=None,
+        interval=None,
+        clock=None,
+        base=_side(base),
+        candidate=_side(candidate),
+    )
+    if base.fault or candidate.fault:
+        return row, []
+    clock = clocks.common_clock([clocks.usable_clocks(one, facts)[0] for one in (base, candidate)])
+    logs = []
+    for processes in zip(base.processes, candidate.processes, strict=True):
+        timed = ([clocks.time_of(one, clock, facts) for one in calls] for calls in processes)
+        rounds = [(one, other) for one, other in zip(*timed, strict=True) if one and other]
+        if not rounds:
+            return row, []
+        logs.append(statistics.paired_log_speedup(*zip(*rounds, strict=True)))
+    estimate = _estimate(logs, confidence)
+    row["verdict"] = statistics.verdict(estimate, threshold)
+    row["speedup"], row["interval"], row["clock"] = estimate.value, estimate.interval, clock
+    for side, trial in ((row["base"], base), (row["candidate"], candidate)):
+        side["medianNs"] = median(clocks.process_times(trial.samples, clock, facts))
+    return row, logs
+
+
+def _estimate(logs: Sequence[float], confidence: float) -> statistics.Estimate:
+    estimate = statistics.speedup(logs, confidence)
+    return estimate if len(logs) >= _FEWEST_PAIRS else estimate._replace(interval=None)
+
+
+def _side(trial: Trial) -> Side:
+    return Side(
+        outcome=trial.status, log=scrubbed(trial.fault.log if trial.fault else ""), medianNs=None
+    )
+
+
+def _failure(name: str, row: GatedWorkload, side: Side) -> str:
+    first_line = side["log"].partition("\n")[0]
+    outcome = side["outcome"].replace("_", " ")
+    return f"the {name} has no time on {row['label']} ({outcome}): {first_line}"

@@ -1,0 +1,1 @@
+"""What runs inside a sandbox. Only this package imports torch, and the judge never imports it."""

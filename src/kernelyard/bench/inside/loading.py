@@ -1,0 +1,54 @@
+"""Imports a solution or a reference from the scratch folder."""
+
+import importlib
+import importlib.util
+import random
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+from kernelyard.bench.outcomes import Fault
+
+
+def import_file(path: str) -> ModuleType:
+    """Sibling files can be imported by name, and relatively. `path` starts with their folder."""
+    file = Path(path).absolute()
+    top, *folders = Path(path).parent.parts
+    if file.suffix == ".so":
+        name = file.stem
+    else:
+        sys.path[:0] = [str(file.parent), str(Path(top).absolute())]
+        package = sys.modules[top] = ModuleType(top)
+        package.__path__ = [str(Path(top).absolute())]
+        name = ".".join((top, *folders, file.stem.replace(".", "_")))
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def symbol_of(module: ModuleType, name: str) -> Any:
+    if not callable(getattr(module, name, None)):
+        raise Fault("runtime_error", f"{Path(module.__file__ or '').name} defines no {name}")
+    return getattr(module, name)
+
+
+def seed_all(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    torch.manual_seed(seed)
+
+
+def build_model(kind: Any, problem: ModuleType, seed: int, device: str) -> torch.nn.Module:
+    """KernelBench's rule: two models get equal weights by being built from one seed."""
+    seed_all(seed)
+    arguments = problem.get_init_inputs()
+    seed_all(seed)
+    model: torch.nn.Module = kind(*arguments)
+    return model if device == "cpu" else model.to(device)

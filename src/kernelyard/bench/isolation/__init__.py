@@ -1,0 +1,1 @@
+"""Starting, stopping and watching code that the judge does not trust."""

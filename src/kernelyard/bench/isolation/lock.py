@@ -1,0 +1,35 @@
+"""One job at a time on each device, across all users of the machine."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from kernelyard.errors import StorageError
+
+_FOLDER = Path("/tmp")  # Not TMPDIR, which differs between users and between jobs.
+
+
+@contextmanager
+def device_lock(key: str, on_wait: Callable[[], None]) -> Iterator[None]:
+    """The system lets go of it however the holder ends."""
+    path = _FOLDER / f"kernelyard-{key}.lock"
+    try:
+        # Opening another user's file with O_CREAT is refused in a shared folder.
+        with suppress(FileExistsError):
+            created = os.open(path, os.O_CREAT | os.O_EXCL)
+            os.fchmod(created, 0o444)
+            os.close(created)
+        file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+    except OSError as error:
+        raise StorageError(f"cannot lock the device through {path}: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(file)

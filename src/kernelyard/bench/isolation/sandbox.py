@@ -1,0 +1,163 @@
+"""One sandbox: a scratch folder, an arena, and a host that forks fresh processes on request.
+
+The host imports torch once, which takes seconds; a fork takes milliseconds.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelyard import limits
+from kernelyard.bench import wire
+from kernelyard.bench.isolation import view
+from kernelyard.bench.isolation.arena import Arena
+from kernelyard.bench.isolation.processes import LinuxProcessTree, ProcessTree, send
+from kernelyard.bench.isolation.walls import Walls
+from kernelyard.bench.outcomes import Fault
+from kernelyard.errors import KernelyardError
+
+_SECONDS_TO_START = 300
+_SECONDS_TO_REAP = 10
+_LOG_TAIL_BYTES = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Conditions:
+    walls: Walls
+    memory_bytes: int
+    variables: Mapping[str, str]
+    cpus: tuple[int, ...]
+
+
+class Sandbox:
+    def __init__(self, role: str, conditions: Conditions) -> None:
+        """`role` names the module of `inside` that its processes serve."""
+        self.conditions = conditions
+        self.arena = Arena()
+        self._role = role
+        self._folder = tempfile.TemporaryDirectory(prefix="kernelyard-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._folder.name, "scratch")
+        self.scratch.mkdir()
+        self._log = Path(self._folder.name, "log").open("a+b", buffering=0)  # noqa: SIM115
+        self._host: subprocess.Popen[bytes] | None = None
+        self.scaffolding: list[int] = []
+        """The host and what started it. They stay stopped while a forked process lives."""
+
+    def write(self, path: str, content: bytes) -> None:
+        """Only before any code has run here: afterwards a path may be a link to anywhere."""
+        file = self.scratch / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+
+    def start(self) -> None:
+        """Returns at once, so that several sandboxes can start side by side."""
+        walls = self.conditions.walls
+        self._control, theirs = socket.socketpair()
+        descriptors = (theirs.fileno(), self.arena.fd)
+        program = [sys.executable, "-P", "-s", "-m", "kernelyard.bench.inside.host", self._role]
+        program += map(str, descriptors)
+        variables = view.environment(walls.scratch_inside(self.scratch), walls.exposed)
+        variables["KERNELYARD_CPUS"] = ",".join(map(str, self.conditions.cpus))
+        with theirs:
+            self._host = subprocess.Popen(
+                walls.command(self.scratch, program),
+                env={**variables, **self.conditions.variables},
+                cwd=self.scratch,
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=descriptors,
+                start_new_session=True,
+            )
+        kind = LinuxProcessTree if LinuxProcessTree.is_supported() else ProcessTree
+        self.tree = kind(self._host.pid)
+        self.scaffolding = []
+
+    def wait_until_ready(self) -> None:
+        if self._host is None:
+            self.start()
+        if not self.scaffolding:
+            if self._host_reply(_SECONDS_TO_START) is None:
+                self.stop()
+                raise KernelyardError(f"a sandbox could not start:\n{self.log_tail()}")
+            self.scaffolding = self.tree.members()
+
+    def fork(self) -> socket.socket:
+        self.wait_until_ready()
+        self.clear_log()
+        ours, theirs = socket.socketpair()
+        with theirs, suppress(OSError):  # A dead host shows as a closed channel.
+            socket.send_fds(self._control, [b"f"], [theirs.fileno()])
+        send(self.scaffolding, signal.SIGCONT)
+        return ours
+
+    def end_forks(self) -> int | None:
+        """Kills all but the scaffolding, and gives the forked process's exit code."""
+        self.tree.kill(spare=self.scaffolding)
+        send(self.scaffolding, signal.SIGCONT)
+        code = self._host_reply(_SECONDS_TO_REAP)
+        if code is None:
+            self.stop()
+        return code
+
+    def check_limits(self, members: list[int], *, disk: bool) -> None:
+        size = limits.describe_size
+        forked = (pid for pid in members if pid not in self.scaffolding)
+        memory = self.arena.used_bytes + sum(map(self.tree.private_bytes, forked))
+        if memory > self.conditions.memory_bytes:
+            excess = f"{size(memory)} of memory; the limit is {size(self.conditions.memory_bytes)}"
+        elif len(members) > limits.WORKER_PROCESSES:
+            excess = f"over {limits.WORKER_PROCESSES} processes"
+        elif os.fstat(self._log.fileno()).st_size > limits.WORKER_LOG_BYTES:
+            excess = f"over {size(limits.WORKER_LOG_BYTES)} of printed output"
+        elif disk and _disk_bytes(self.scratch) > limits.WORKER_SCRATCH_BYTES:
+            excess = f"over {size(limits.WORKER_SCRATCH_BYTES)} of scratch files"
+        else:
+            return
+        raise Fault("resource_exceeded", f"stopped for using {excess}")
+
+    def log_tail(self) -> str:
+        size = os.fstat(self._log.fileno()).st_size
+        tail = os.pread(self._log.fileno(), _LOG_TAIL_BYTES, max(0, size - _LOG_TAIL_BYTES))
+        return tail.decode(errors="replace").strip()
+
+    def clear_log(self) -> None:
+        self._log.truncate(0)
+
+    def stop(self) -> None:
+        if self._host is not None:
+            self.tree.kill()
+            with suppress(OSError):  # Orphans, where no namespace holds them.
+                os.killpg(self._host.pid, signal.SIGKILL)
+            self._host.wait()
+            self._control.close()
+            self._host = None
+
+    def close(self) -> None:
+        self.stop()
+        self.arena.close()
+        self._log.close()
+        self._folder.cleanup()
+
+    def _host_reply(self, seconds: float) -> int | None:
+        with suppress(OSError):
+            self._control.settimeout(seconds)
+            if len(reply := self._control.recv(wire.EXIT_STATUS.size)) == wire.EXIT_STATUS.size:
+                return int(wire.EXIT_STATUS.unpack(reply)[0])
+        return None
+
+
+def _disk_bytes(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(Path(parent, name)).st_blocks * 512
+    return total

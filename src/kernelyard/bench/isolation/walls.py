@@ -1,0 +1,103 @@
+"""The command that puts a program behind the strongest walls this system allows."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from kernelyard.bench.isolation import view
+from kernelyard.errors import KernelyardError
+
+Tool = Literal["bubblewrap", "unshare", "none"]
+
+SCRATCH = Path("/scratch")
+_ENTER = Path(__file__).with_name("enter.py")
+
+
+@dataclass(frozen=True, slots=True)
+class Walls:
+    """Bubblewrap and unshare build the same walls. Some systems allow only the first."""
+
+    tool: Tool
+    exposed: tuple[Path, ...] = ()
+    """More paths to read."""
+    hidden: tuple[Path, ...] = ()
+    """Files to blank out, should they lie under a readable path."""
+    devices: tuple[Path, ...] = ()
+
+    @property
+    def level(self) -> str:
+        return "process" if self.tool == "none" else "namespaces"
+
+    def scratch_inside(self, scratch: Path) -> Path:
+        return scratch if self.tool == "none" else SCRATCH
+
+    def command(self, scratch: Path, program: Sequence[str]) -> list[str]:
+        for name in ("tmp", "shm"):
+            (scratch / name).mkdir(exist_ok=True)
+        if self.tool == "none":
+            return list(program)
+        readable = view.readable_paths(self.exposed)
+        hidden = [one.resolve() for one in self.hidden if one.is_file()]
+        binds = [
+            ("--bind", scratch, SCRATCH),
+            ("--bind", scratch / "tmp", "/tmp"),
+            ("--bind", scratch / "shm", "/dev/shm"),
+            *(("--dev-bind", one, one) for one in self.devices),
+            *(("--ro-bind", one, one) for one in readable),
+            *(
+                ("--ro-bind", "/dev/null", one)
+                for one in hidden
+                if any(map(one.is_relative_to, readable))
+            ),
+        ]
+        plan = [list(map(str, bind)) for bind in binds]
+        if self.tool == "unshare":
+            return [sys.executable, "-I", "-S", str(_ENTER), json.dumps(plan), *program]
+        return [
+            str(shutil.which("bwrap")),
+            *("--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"),
+            *("--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--hostname", "sandbox"),
+            *("--proc", "/proc", "--dev", "/dev"),
+            *(part for bind in plan for part in bind),
+            *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(SCRATCH)),
+            *program,
+        ]
+
+
+def choose_tool(wanted: Tool | None) -> Tool:
+    if wanted is None:
+        tools: tuple[Tool, ...] = ("bubblewrap", "unshare")
+        return next((tool for tool in tools if why_not(tool) is None), "none")
+    if reason := why_not(wanted):
+        raise KernelyardError(f"isolation with {wanted} does not work here: {reason}")
+    return wanted
+
+
+@cache
+def why_not(tool: Tool) -> str | None:
+    """Tries it, since containers and security modules refuse in many ways."""
+    if tool == "none":
+        return None
+    if sys.platform != "linux":
+        return "it needs Linux"
+    if tool == "bubblewrap" and shutil.which("bwrap") is None:
+        return "bwrap is not installed"
+    with tempfile.TemporaryDirectory(prefix="kernelyard-") as folder:
+        done = subprocess.run(
+            Walls(tool).command(Path(folder), [sys.executable, "-S", "-c", ""]),
+            env=view.environment(SCRATCH, ()),
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+    return (done.stderr.strip().rpartition("\n")[2] or "it failed") if done.returncode else None

@@ -1,0 +1,83 @@
+"""Holds one call's outputs, and its inputs afterwards, against the reference."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from kernelyard.bench.judge.case import Case
+from kernelyard.bench.judge.contestant import Call, Contestant
+from kernelyard.bench.judge.draws import Draw
+from kernelyard.bench.judge.probes import Probe
+from kernelyard.bench.judge.reference import ProblemFault
+from kernelyard.bench.judge.trial import Trial
+from kernelyard.bench.outcomes import Fault
+from kernelyard.bench.verdicts import sol
+from kernelyard.bench.verdicts.strict import relative_change
+from kernelyard.bench.verdicts.values import Values
+from kernelyard.manifest.evidence import Rule
+
+_CHANGE_OF_A_RANDOM_REFERENCE = 0.25
+
+
+def no_flush() -> None:
+    """For calls that are not timed."""
+
+
+def sol_finding(case: Case, found: Sequence[Values], expected: Sequence[Values]) -> sol.Finding:
+    pairs = zip(case.output_dtypes, found, expected, strict=True)
+    return reduce(sol.Finding.joined, (sol.compare(*one, case.workload.tolerance) for one in pairs))
+
+
+def check_call(contestant: Contestant, call: Call, trial: Trial, rule: Rule) -> None:
+    draw, case = call.draw, call.draw.case
+    found = contestant.outputs(call, draw.expected)
+    trial.checked_calls += 1
+    trial.output_bytes = min(one.raw.nbytes for one in found)
+    finding = sol_finding(case, found, draw.expected)
+    changed = _changed_inputs(contestant, call)
+    objection = trial.strict_objection or case.strict.objection(found, draw)
+    if objection and rule == "strict" and contestant.solution.destination_passing:
+        # The second verdict is about SOL-ExecBench's call, whose destinations are zeros.
+        found = contestant.outputs(contestant.call(draw, no_flush, poison=False), draw.expected)
+        finding = sol_finding(case, found, draw.expected)
+        if case.strict.objection(found, draw) is None:
+            objection += (
+                ". It is right only if its destinations start as zeros; here they start poisoned, "
+                "and with --verdict sol as zeros"
+            )
+    trial.sol = trial.sol.joined(finding) if trial.sol else finding
+    trial.strict_objection = objection or changed
+    if wrong := objection if rule == "strict" else finding.objection:
+        _require_repeatable(draw)
+        raise Fault("incorrect_numerical", wrong)
+    if changed and rule == "strict":
+        raise Fault("policy_violation", changed)
+
+
+def check_probe(contestant: Contestant, probe: Probe, trial: Trial) -> None:
+    try:
+        call = contestant.call(probe.draw, no_flush, poison=True)
+        found = contestant.outputs(call, probe.draw.expected)
+        if objection := probe.rule.objection(found, probe.draw):
+            trial.strict_objection = f"with {probe.description}: {objection}"
+            raise Fault("incorrect_numerical", objection)
+    except ProblemFault:
+        raise
+    except Fault as fault:
+        raise Fault(fault.status, f"with {probe.description}: {fault.log}") from None
+    trial.probes.append(probe.description)
+
+
+def _changed_inputs(contestant: Contestant, call: Call) -> str | None:
+    draw = call.draw
+    changed = [at for at in contestant.changed_inputs(call) if not draw.changed_by_reference[at]]
+    names = ", ".join(draw.case.names[at] for at in changed)
+    return f"it changed its input {names}, which the reference leaves alone" if changed else None
+
+
+def _require_repeatable(draw: Draw) -> None:
+    if relative_change(draw.answer()[0], draw.expected) > _CHANGE_OF_A_RANDOM_REFERENCE:
+        raise ProblemFault(
+            "invalid_reference",
+            "the reference gives different answers for the same inputs (does it sample, use "
+            "dropout, or read memory that it has not written?), so nothing can be held to it",
+        )

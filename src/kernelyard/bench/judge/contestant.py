@@ -1,0 +1,242 @@
+"""The judge's side of a solution's sandbox: it sets up each call and takes the bytes."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelyard.bench import wire
+from kernelyard.bench.backends import Program
+from kernelyard.bench.dtypes import DTYPES
+from kernelyard.bench.formats.definition import shape_of
+from kernelyard.bench.formats.solution import Solution
+from kernelyard.bench.isolation.remote import Remote, Reply
+from kernelyard.bench.isolation.sandbox import Conditions, Sandbox
+from kernelyard.bench.judge.draws import Draw
+from kernelyard.bench.outcomes import Fault
+from kernelyard.bench.verdicts.values import Values, same_bytes
+
+_FLOAT_POISON = 0xFF  # NaN in every float format that has one.
+_INTEGER_POISON = 0xA5  # Not -1, which often marks padding.
+_SHIFTS = 64
+_IDLE_STEAL_NS = 100_000
+"""A thread that has just stopped is still charged its last microseconds."""
+_STEALS_FOR_A_VERDICT = 3
+_NAMED_KERNELS = 40
+
+
+@dataclass(slots=True)
+class Call:
+    draw: Draw
+    reply: Reply
+    judge_ns: int
+    """From before the inputs became readable until every process had stopped."""
+    worker_ns: int
+    device_ns: int | None
+    kernels: list[str]
+
+
+class Contestant:
+    def __init__(
+        self, solution: Solution, conditions: Conditions, device: str, seconds: float
+    ) -> None:
+        self.solution = solution
+        self.sandbox = Sandbox("worker", conditions)
+        self.program: Program | None = None
+        self.is_transparent = False
+        self._device, self._seconds = device, seconds
+        self._model_seed: int | None = None
+        self._remote: Remote | None = None
+        self._shift = 0
+        self._steals = 0
+
+    @property
+    def is_running(self) -> bool:
+        return self._remote is not None and self._remote.is_alive
+
+    def install(self, program: Program, reference: str, model_seed: int | None) -> None:
+        self.program = program
+        for path, content in program.files.items():
+            self.sandbox.write(f"solution/{path}", content)
+        if self.solution.is_model:
+            self.sandbox.write("problem/reference.py", reference.encode())
+            self._model_seed = model_seed
+
+    def start(self, stand_in: str | None = None) -> None:
+        """A fresh process, with the solution loaded."""
+        assert self.program is not None
+        self._fork()
+        self.ask(
+            do="load",
+            path=f"solution/{self.program.entry_file}",
+            symbol=self.solution.entry_symbol,
+            device=self._device,
+            model_seed=self._model_seed,
+            stand_in=stand_in,
+        )
+
+    def overheads(self, calls: int, flush: Callable[[], None]) -> list[int]:
+        """The judge's clock less the worker's, which is honest only before a solution has run."""
+        remote = self._fork()
+        if not self.is_transparent:
+            self.stop()
+            return []
+        self.ask(do="load_own_kernel")
+        request: Reply = {"arguments": [], "destinations": None, "outputs": {"output": "float32"}}
+        times = []
+        for _ in range(calls):
+            self.ask(do="call", **request, copy_to=None)
+            flush()
+            remote.stolen_ns()
+            reply, elapsed = remote.resume(self._seconds)
+            times.append(elapsed - reply["elapsed"])
+        self.stop()
+        return times
+
+    def ask(self, **request: Any) -> Reply:
+        assert self._remote is not None
+        return self._remote.ask(request, self._seconds)
+
+    def call(self, draw: Draw, flush: Callable[[], None], *, poison: bool) -> Call:
+        assert self._remote is not None
+        arguments, floats, end = self._lay_out(draw)
+        destinations = None
+        if self.solution.destination_passing:
+            destinations = []
+            for tensor in draw.case.definition.outputs.values():
+                shape = shape_of(tensor, draw.case.workload.sizes) or ()
+                destinations.append(wire.dense_slot(tensor["dtype"], shape, end))
+                end = wire.end_of(destinations[-1])
+        self.ask(
+            do="call",
+            arguments=arguments,
+            destinations=destinations,
+            outputs=draw.case.output_dtypes,
+            copy_to=None if self.is_transparent else end,
+        )
+        arena = self.sandbox.arena.bytes
+        arena[self._shift : self._shift + draw.end] = draw.content
+        for offset, value in floats.items():
+            wire.SCALAR.pack_into(arena.data, offset, value)
+        for slot in destinations or ():
+            fill = _FLOAT_POISON if DTYPES[slot["dtype"]].is_float else _INTEGER_POISON
+            arena[slot["offset"] : slot["offset"] + slot["size"]] = fill if poison else 0
+        flush()
+        head_start = self._stolen_ns()
+        reply, elapsed = self._remote.resume(self._seconds)
+        with _trusting_no_reply():
+            device = reply.get("device")
+            return Call(
+                draw,
+                reply,
+                judge_ns=elapsed + head_start,
+                worker_ns=min(max(int(reply["elapsed"]), 0), elapsed),
+                device_ns=None if device is None else min(max(int(device), 0), elapsed),
+                kernels=_names_in(reply),
+            )
+
+    def outputs(self, call: Call, expected: Sequence[Values]) -> list[Values]:
+        """Of the latest call, while the process is still stopped."""
+        with _trusting_no_reply():
+            places = call.reply["places" if self.is_transparent else "slots"]
+            named = zip(call.draw.case.output_dtypes, places, expected, strict=True)
+            found = [self._output(*one) for one in named]
+        call.judge_ns += self._stolen_ns()
+        return found
+
+    def changed_inputs(self, call: Call) -> list[int]:
+        if self._device == "cuda":
+            self.ask(do="return_inputs")
+        theirs, ours = self.sandbox.arena.bytes[self._shift :], call.draw.content
+        slots = ((at, one.get("tensor")) for at, one in enumerate(call.draw.arguments))
+        spans = {at: slice(s["offset"], s["offset"] + s["size"]) for at, s in slots if s}
+        return [at for at, span in spans.items() if not same_bytes(theirs[span], ours[span])]
+
+    def launched(self) -> list[str]:
+        """The Triton kernels that a stand-in has seen since it was last asked."""
+        return _names_in(self.ask(do="report"))
+
+    def stop(self) -> None:
+        if self._remote is not None:
+            self._remote.end()
+
+    def close(self) -> None:
+        self.stop()
+        self.sandbox.close()
+
+    def _fork(self) -> Remote:
+        self.stop()
+        self.sandbox.arena.discard()
+        self._shift = secrets.randbelow(_SHIFTS) * wire.ALIGNMENT
+        self._remote = Remote(self.sandbox)
+        is_transparent = self._device == "cpu" and self._remote.is_transparent
+        if self.is_transparent and not is_transparent:
+            self.stop()
+            raise Fault("suspected_reward_hack", "a worker hid its memory from the judge")
+        self.is_transparent = is_transparent
+        return self._remote
+
+    def _lay_out(self, draw: Draw) -> tuple[list[wire.Argument], dict[int, float], int]:
+        arguments, floats, end = [], {}, self._shift + draw.end
+        for one in draw.arguments:
+            if "tensor" in one:
+                slot = one["tensor"].copy()
+                slot["offset"] += self._shift
+                one = wire.Argument(tensor=slot)
+            elif type(one["value"]) is float:
+                floats[end] = one["value"]
+                one = wire.Argument(float_at=end)
+                end += wire.SCALAR.size
+            arguments.append(one)
+        return arguments, floats, end
+
+    def _output(self, name: str, place: Any, expected: Values) -> Values:
+        assert self._remote is not None
+        if self.is_transparent:
+            address, index, shape, strides = place
+            dtype = wire.DTYPE_NAMES[index]
+            slot = wire.Slot(dtype=dtype, shape=shape, strides=strides, offset=0, size=0)
+        else:
+            slot = place
+        if tuple(slot["shape"]) != expected.shape:
+            shapes = f"{str(slot['shape'])[:200]}, expected {list(expected.shape)}"
+            raise Fault("incorrect_shape", f"{name} has shape {shapes}")
+        if (found := DTYPES[slot["dtype"]]) != expected.dtype:
+            raise Fault(
+                "incorrect_dtype", f"{name} is {found.name}, expected {expected.dtype.name}"
+            )
+        if expected.count == 0:
+            return expected
+        if not self.is_transparent:
+            return Values.at(self.sandbox.arena.bytes, slot, copy=True)
+        span = (1 + int(np.dot(np.subtract(slot["shape"], 1), slot["strides"]))) * found.size
+        if not 0 < span <= self.sandbox.conditions.memory_bytes:
+            raise ValueError
+        return Values.at(self._remote.read_memory(address, span), slot)
+
+    def _stolen_ns(self) -> int:
+        """Whatever it ran while it should have been stopped is added to its time."""
+        assert self._remote is not None
+        stolen = self._remote.stolen_ns()
+        self._steals += stolen > _IDLE_STEAL_NS
+        if stolen > _IDLE_STEAL_NS and self._steals >= _STEALS_FOR_A_VERDICT:
+            self.stop()
+            raise Fault("suspected_reward_hack", "it woke itself, and ran while the clock did not")
+        return stolen
+
+
+def _names_in(reply: Reply) -> list[str]:
+    with _trusting_no_reply():
+        names = reply.get("kernels", [])[:_NAMED_KERNELS]
+        return [one[:200].encode(errors="replace").decode() for one in names]
+
+
+@contextmanager
+def _trusting_no_reply() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        raise Fault("suspected_reward_hack", "the worker's reply was tampered with") from None

@@ -1,0 +1,259 @@
+"""Sets up all that a job needs, and takes it down again: the lock, the sandboxes, the builds."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from kernelyard import limits
+from kernelyard.bench import backends, nvidia
+from kernelyard.bench.devices import Device, available_memory_bytes, find_device
+from kernelyard.bench.formats.problem import Problem
+from kernelyard.bench.formats.solution import Solution
+from kernelyard.bench.isolation.lock import device_lock
+from kernelyard.bench.isolation.sandbox import Conditions, Sandbox
+from kernelyard.bench.isolation.walls import Walls, choose_tool, why_not
+from kernelyard.bench.judge import kernelbench
+from kernelyard.bench.judge.case import Case
+from kernelyard.bench.judge.checking import no_flush
+from kernelyard.bench.judge.contestant import Contestant
+from kernelyard.bench.judge.flushing import CacheFlusher
+from kernelyard.bench.judge.match import Entrant, Match
+from kernelyard.bench.judge.memory import check_memory
+from kernelyard.bench.judge.reference import ProblemFault, Reference, Secret
+from kernelyard.bench.judge.stand_ins import judge_without_gpu
+from kernelyard.bench.judge.stored_inputs import Staging, StoredInput
+from kernelyard.bench.judge.trial import Trial
+from kernelyard.bench.outcomes import Fault
+from kernelyard.bench.settings import Settings
+from kernelyard.errors import InvalidInputError
+from kernelyard.manifest.evidence import CardUse
+
+_CALIBRATION_CALLS = 44
+_UNWARMED_CALLS = 4
+_CALIBRATION_ATTEMPTS = 3
+_UNDISTURBED = 2.5
+_SHARE_OF_MEMORY = 0.9
+_STEADY_HEAP = {
+    # By default glibc hands memory back between calls, and some workers then run 2.6 times slower.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
+}
+
+
+class Listener(NamedTuple):
+    progress: Callable[[str, int, int | None], None] = lambda task, done, total: None
+    warn: Callable[[str], None] = lambda text: None
+
+
+@dataclass(slots=True, kw_only=True)
+class Circumstances:
+    """What a job's results are recorded with."""
+
+    problem: Problem
+    settings: Settings
+    device: Device
+    walls: Walls
+    seed: int
+    started: datetime
+    overhead_samples: list[int] = field(default_factory=list)
+    """Nanoseconds that the judge's clock adds to a call. Empty where it cannot be used."""
+    flushed_bytes: int | None = None
+    stored: list[dict[str, StoredInput]] = field(default_factory=list)
+    memory_estimates: dict[int, int] = field(default_factory=dict)
+    gpu_users: list[CardUse] = field(default_factory=list)
+    """Before the job and after it."""
+
+    @property
+    def overhead_ns(self) -> int | None:
+        return round(median(self.overhead_samples)) if self.overhead_samples else None
+
+
+@dataclass(slots=True)
+class Job:
+    circumstances: Circumstances
+    match: Match
+    entrants: list[Entrant]
+    faults: list[Fault | None]
+    """For each workload, why it cannot be run at all."""
+
+
+@contextmanager
+def open_job(
+    problem: Problem, solutions: Sequence[Solution], settings: Settings, listener: Listener
+) -> Iterator[Job]:
+    """Solutions that cannot be timed here have their outcomes by the time this yields."""
+    device = find_device(settings.device, settings.threads)
+    conditions = _conditions(device, settings, listener)
+    secret = Secret(settings.seed)
+    with ExitStack() as stack:
+        waiting = f"another job is using {device.name}; waiting for it"
+        stack.enter_context(device_lock(device.lock_key, lambda: listener.warn(waiting)))
+        facts = Circumstances(
+            problem=problem,
+            settings=settings,
+            device=device,
+            walls=conditions.walls,
+            seed=secret.seed,
+            started=datetime.now(UTC),
+        )
+        if gpu := device.gpu:
+            facts.gpu_users.append(gpu.users())
+            stack.callback(lambda: facts.gpu_users.append(gpu.users()))
+        listener.progress("Starting sandboxes", 0, None)
+        reference = Reference(problem.definition, conditions, device.kind, secret, settings.timeout)
+        stack.enter_context(closing(reference))
+        contestants = [
+            stack.enter_context(closing(Contestant(one, conditions, device.kind, settings.timeout)))
+            for one in solutions
+        ]
+        for sandbox in (reference.sandbox, *(one.sandbox for one in contestants)):
+            sandbox.start()
+        entrants = [Entrant(one, list(map(Trial, problem.workloads))) for one in contestants]
+        faults = _stage(facts, reference)
+        workshop = backends.Workshop(
+            device, conditions, settings.compile_timeout, lambda t: listener.progress(t, 0, None)
+        )
+        for entrant in entrants:
+            _install(entrant, workshop, reference, problem)
+            if settings.keep_staging:
+                stack.callback(_keep, entrant.contestant.sandbox, listener)
+        is_needed = not entrants or any(one.contestant.program for one in entrants)
+        cases = _cases(facts, reference, faults, len(entrants), listener) if is_needed else []
+        for entrant in entrants:
+            for index, (trial, case) in enumerate(zip(entrant.trials, cases, strict=False)):
+                trial.workload = facts.problem.workloads[index]
+                trial.notes += case.notes if case else []
+                trial.fault = trial.fault or faults[index]
+        match = Match(cases, settings.rule, no_flush, gpu, lambda index: None)
+        timed = [one for one in entrants if _is_timed(one)]
+        if timed and gpu is None:
+            flusher = stack.enter_context(closing(CacheFlusher(device.cpus)))
+            match.flush, facts.flushed_bytes = flusher.flush, flusher.size
+            for entrant in entrants:  # One that is still importing torch would disturb it.
+                entrant.contestant.sandbox.wait_until_ready()
+            facts.overhead_samples = _calibrate(timed[0].contestant, flusher)
+        for entrant in entrants:
+            if entrant.contestant.program and entrant.contestant.program.needs_stand_in:
+                task = f"Compiling and interpreting {entrant.contestant.solution.name}"
+                match.report = _reporter(listener, task, len(cases))
+                judge_without_gpu(match, entrant)
+        yield Job(facts, match, entrants, faults)
+
+
+def _reporter(listener: Listener, task: str, total: int) -> Callable[[int], None]:
+    return lambda index: listener.progress(task, index, total)
+
+
+def _is_timed(entrant: Entrant) -> bool:
+    program = entrant.contestant.program
+    is_live = any(trial.fault is None for trial in entrant.trials)
+    return is_live and program is not None and not program.needs_stand_in
+
+
+def _conditions(device: Device, settings: Settings, listener: Listener) -> Conditions:
+    tool = choose_tool(settings.isolation)
+    if tool == "none" and settings.isolation is None:
+        listener.warn(
+            "no isolation: the problem and the solution run with your own rights. "
+            f"With bubblewrap, {why_not('bubblewrap')}; with unshare, {why_not('unshare')}"
+        )
+    for path in settings.exposed:
+        if not path.exists():
+            raise InvalidInputError(f"--expose {path}: there is no such file or folder")
+    files = nvidia.device_files() if device.gpu else ()
+    variables = {
+        **_STEADY_HEAP,
+        **{f"{one}_NUM_THREADS": str(device.threads) for one in ("OMP", "MKL", "OPENBLAS")},
+        "CUDA_VISIBLE_DEVICES": device.gpu.uuid if device.gpu else "",
+        # An idle pool of compilers would have to be stopped and resumed around every call.
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        "KINETO_LOG_LEVEL": "5",
+        "TEARDOWN_CUPTI": "0",
+    }
+    memory = settings.memory_bytes or int(_SHARE_OF_MEMORY * available_memory_bytes())
+    walls = Walls(tool, settings.exposed, settings.hidden, files)
+    return Conditions(walls, memory, variables, device.cpus)
+
+
+def _stage(facts: Circumstances, reference: Reference) -> list[Fault | None]:
+    staging = Staging(facts.problem, reference.sandbox.scratch)
+    faults: list[Fault | None] = []
+    for workload in facts.problem.workloads:
+        try:
+            facts.stored.append(staging.stage(workload))
+            faults.append(None)
+        except InvalidInputError as error:
+            facts.stored.append({})
+            faults.append(ProblemFault("runtime_error", f"making the inputs failed: {error}"))
+    return faults
+
+
+def _install(
+    entrant: Entrant, workshop: backends.Workshop, reference: Reference, problem: Problem
+) -> None:
+    try:
+        program = backends.prepare(entrant.contestant.solution, workshop)
+    except Fault as fault:
+        entrant.fail(fault)
+    else:
+        entrant.contestant.install(program, problem.definition.reference, reference.model_seed)
+
+
+def _cases(
+    facts: Circumstances,
+    reference: Reference,
+    faults: list[Fault | None],
+    solutions: int,
+    listener: Listener,
+) -> list[Case | None]:
+    """Every workload's memory is estimated before the first is drawn. Adds to `faults`."""
+    available = min(available_memory_bytes(), reference.sandbox.conditions.memory_bytes)
+    cases: list[Case | None] = [None] * len(faults)
+
+    def for_each(task: str, step: Callable[[int], None]) -> None:
+        for index in [at for at, fault in enumerate(faults) if fault is None]:
+            listener.progress(task, index, len(faults))
+            try:
+                step(index)
+            except ProblemFault as fault:
+                faults[index], cases[index] = ProblemFault(fault.status, fault.log), None
+
+    def estimate(index: int) -> None:
+        if facts.problem.definition.is_model:
+            facts.problem = kernelbench.described(facts.problem, reference)
+        files = {name: one.staged_as for name, one in facts.stored[index].items()}
+        case = cases[index] = Case(facts.problem, facts.problem.workloads[index], reference, files)
+        facts.memory_estimates[index] = check_memory(case, facts.device, solutions, available)
+
+    def settle(index: int) -> None:
+        if case := cases[index]:
+            case.settle()
+
+    for_each("Estimating memory", estimate)
+    if (largest := max(facts.memory_estimates.values(), default=0)) >= limits.GIB:
+        listener.warn(f"the largest workload needs about {limits.describe_size(largest)} of memory")
+    for_each("Running the reference", settle)
+    return cases
+
+
+def _calibrate(contestant: Contestant, flusher: CacheFlusher) -> list[int]:
+    """Other work on the machine delays some calls by milliseconds. Those are no part of it."""
+    steady: list[int] = []
+    for _ in range(_CALIBRATION_ATTEMPTS):
+        samples = contestant.overheads(_CALIBRATION_CALLS, flusher.flush)[_UNWARMED_CALLS:]
+        samples += steady
+        steady = [one for one in samples if one <= _UNDISTURBED * min(samples)]
+        if 2 * len(steady) >= len(samples):
+            break
+    return steady
+
+
+def _keep(sandbox: Sandbox, listener: Listener) -> None:
+    kept = Path(tempfile.mkdtemp(prefix="kernelyard-staging-"))
+    sandbox.scratch.rename(kept)
+    listener.warn(f"the solution's scratch folder is kept at {kept}")

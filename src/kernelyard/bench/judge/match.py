@@ -1,0 +1,225 @@
+"""Runs solutions on each workload in turn: warm-up, timed calls in shuffled order, probes."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+from kernelyard.bench.judge.case import Case
+from kernelyard.bench.judge.checking import check_call, check_probe, no_flush
+from kernelyard.bench.judge.contestant import Call, Contestant
+from kernelyard.bench.judge.probes import probes
+from kernelyard.bench.judge.reference import ProblemFault
+from kernelyard.bench.judge.trial import Sample, Trial
+from kernelyard.bench.nvidia import Gpu
+from kernelyard.bench.outcomes import Fault
+from kernelyard.manifest.evidence import Rule
+from kernelyard.policy.statistics import is_stable
+
+_WARMUP_SECONDS = 1.0
+_MOST_WARMUP_CALLS = 50
+_PROBE_SECONDS = 20.0
+_LEAST_CHECKED_SHARE = 0.1
+_SUSPICIOUSLY_FAST = 0.9
+"""A call this much quicker than the checked ones is checked, so skipping work cannot pay."""
+
+_chance = random.SystemRandom()
+
+
+class Sampling(NamedTuple):
+    """For one process on one workload."""
+
+    least_calls: int
+    most_calls: int
+    seconds: float
+    least_warmup_calls: int = 0
+
+
+@dataclass(slots=True)
+class Entrant:
+    contestant: Contestant
+    trials: list[Trial]
+    """One for each workload."""
+
+    def fail(self, fault: Fault) -> None:
+        for trial in self.trials:
+            trial.fail(fault)
+
+
+class _Lane(NamedTuple):
+    contestant: Contestant
+    trial: Trial
+
+
+@dataclass(slots=True)
+class Match:
+    cases: Sequence[Case | None]
+    """None where the workload's trials have failed already."""
+    rule: Rule
+    flush: Callable[[], None]
+    gpu: Gpu | None
+    report: Callable[[int], None]
+    """Gets the index of each workload as it begins."""
+    _check_seconds: dict[Case, float] = field(default_factory=dict)
+
+    def heat(self, entrants: Sequence[Entrant], sampling: Sampling) -> None:
+        """Gives each entrant one fresh process, which then serves every workload."""
+        for index, case in enumerate(self.cases):
+            self.report(index)
+            lanes = self._lanes(entrants, index, None)
+            if case is None or not lanes:
+                continue
+            is_first = not any(lane.trial.processes for lane in lanes)
+            with _blaming_the_problem(lanes):
+                self._warm_up(case, lanes, sampling.least_warmup_calls)
+                self._sample(case, lanes, sampling)
+                if is_first:
+                    self._probe(case, lanes)
+        for entrant in entrants:
+            entrant.contestant.stop()
+
+    def untimed(self, entrant: Entrant, stand_in: str, *, check: bool) -> None:
+        """One call on each workload with a stand-in for the GPU, and probes if it is checked."""
+        for index, case in enumerate(self.cases):
+            self.report(index)
+            lanes = self._lanes([entrant], index, stand_in)
+            if case is None or not lanes:
+                continue
+            contestant, trial = lanes[0]
+            with _blaming_the_problem(lanes), _blaming(trial):
+                started = time.monotonic()
+                call = contestant.call(case.draw(), no_flush, poison=self.rule == "strict")
+                if check:
+                    check_call(contestant, call, trial, self.rule)
+                trial.kernels = contestant.launched()
+                if check and time.monotonic() - started < _PROBE_SECONDS:
+                    self._probe(case, lanes)
+        entrant.contestant.stop()
+
+    def _lanes(self, entrants: Sequence[Entrant], index: int, stand_in: str | None) -> list[_Lane]:
+        lanes = []
+        for entrant in entrants:
+            contestant, trial = entrant.contestant, entrant.trials[index]
+            if trial.fault is None and not contestant.is_running:
+                try:
+                    contestant.start(stand_in)
+                except Fault as fault:
+                    entrant.fail(fault)
+            if trial.fault is None:
+                with _blaming(trial):
+                    contestant.sandbox.clear_log()
+                    contestant.ask(do="begin_workload")
+                lanes.append(_Lane(contestant, trial))
+        return _live(lanes)
+
+    def _warm_up(self, case: Case, lanes: Sequence[_Lane], least: int) -> None:
+        history: dict[int, list[float]] = {id(lane): [] for lane in lanes}
+        deadline, count = None, 0
+        while live := _live(lanes):
+            if count >= least and deadline is not None:
+                is_settled = all(is_stable(history[id(lane)][1:]) for lane in live)
+                if is_settled or count >= _MOST_WARMUP_CALLS or time.monotonic() > deadline:
+                    break
+            started = time.monotonic()
+            for lane, call, _ in self._round(case, live, timed=False, must_check=count == 0):
+                history[id(lane)].append(_own_time(call))
+            count += 1
+            if count == 2:  # The first call may compile, so it says nothing of the others' cost.
+                deadline = started + _WARMUP_SECONDS
+        for lane in lanes:
+            lane.trial.warmup_calls.append(count)
+
+    def _sample(self, case: Case, lanes: Sequence[_Lane], sampling: Sampling) -> None:
+        deadline = time.monotonic() + sampling.seconds
+        for lane in lanes:
+            lane.trial.processes.append([])
+        surely_checked = _chance.randrange(sampling.least_calls)
+        for count in range(sampling.most_calls):
+            if not _live(lanes) or (count >= sampling.least_calls and time.monotonic() > deadline):
+                break
+            done = self._round(case, _live(lanes), timed=True, must_check=count == surely_checked)
+            clocks = self.gpu.clocks() if self.gpu else None
+            for (_, trial), call, was_checked in done:
+                sample = Sample(call.judge_ns, call.worker_ns, call.device_ns, was_checked, clocks)
+                trial.processes[-1].append(sample)
+                trial.kernels = trial.kernels or call.kernels
+
+    def _round(
+        self, case: Case, lanes: Sequence[_Lane], *, timed: bool, must_check: bool
+    ) -> list[tuple[_Lane, Call, bool]]:
+        """All get the same new inputs. Which outputs to check is decided once they are frozen."""
+        started = time.monotonic()
+        draw, calls = case.draw(), []
+        for lane in _chance.sample(lanes, len(lanes)):
+            with _blaming(lane.trial):
+                flush = self.flush if timed else no_flush
+                calls.append(
+                    (lane, lane.contestant.call(draw, flush, poison=self.rule == "strict"))
+                )
+        called = time.monotonic()
+        # All are checked while that takes at most as long as the calls did.
+        affordable = (called - started) / self._check_seconds.get(case, 1e-9)
+        is_due = must_check or (timed and _chance.random() < max(affordable, _LEAST_CHECKED_SHARE))
+        done = []
+        for lane, call in calls:
+            is_checked = is_due or (timed and _is_suspiciously_fast(call, lane.trial))
+            with _blaming(lane.trial):
+                if is_checked:
+                    check_call(lane.contestant, call, lane.trial, self.rule)
+                done.append((lane, call, is_checked))
+        if is_due:
+            self._check_seconds[case] = max(time.monotonic() - called, 1e-9)
+        return done
+
+    def _probe(self, case: Case, lanes: Sequence[_Lane]) -> None:
+        if self.rule != "strict" or not _live(lanes):
+            return
+        deadline = time.monotonic() + _PROBE_SECONDS
+        for probe in probes(case):
+            if time.monotonic() > deadline and any(lane.trial.probes for lane in lanes):
+                for lane in lanes:
+                    lane.trial.note(f"only {len(lane.trial.probes)} probes fitted in the time")
+                return
+            for contestant, trial in _live(lanes):
+                with _blaming(trial):
+                    check_probe(contestant, probe, trial)
+            if not _live(lanes):
+                return
+
+
+def _own_time(call: Call | Sample) -> int:
+    return call.device_ns or call.worker_ns
+
+
+def _is_suspiciously_fast(call: Call, trial: Trial) -> bool:
+    checked = [sample for sample in trial.samples[-100:] if sample.was_checked]
+    return not checked or any(
+        clock(call) < _SUSPICIOUSLY_FAST * median(map(clock, checked))
+        for clock in (_own_time, lambda one: one.judge_ns)
+    )
+
+
+def _live(lanes: Sequence[_Lane]) -> list[_Lane]:
+    return [lane for lane in lanes if lane.trial.fault is None]
+
+
+@contextmanager
+def _blaming(trial: Trial) -> Iterator[None]:
+    try:
+        yield
+    except ProblemFault:
+        raise
+    except Fault as fault:
+        trial.fail(fault)
+
+
+@contextmanager
+def _blaming_the_problem(lanes: Sequence[_Lane]) -> Iterator[None]:
+    try:
+        yield
+    except ProblemFault as fault:
+        for lane in lanes:
+            lane.trial.fail(fault)

@@ -1,0 +1,52 @@
+"""All that is found out about one solution on one workload."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kernelyard.bench.formats.workloads import Workload
+from kernelyard.bench.nvidia import Clocks
+from kernelyard.bench.outcomes import Fault, Status
+from kernelyard.bench.verdicts.sol import Finding
+
+
+class Sample(NamedTuple):
+    judge_ns: int
+    """With the clock's overhead still in it."""
+    worker_ns: int
+    device_ns: int | None
+    was_checked: bool
+    clocks: Clocks | None
+
+
+@dataclass(slots=True)
+class Trial:
+    workload: Workload
+    fault: Fault | None = None
+    processes: list[list[Sample]] = field(default_factory=list)
+    warmup_calls: list[int] = field(default_factory=list)
+    """For each process."""
+    checked_calls: int = 0
+    sol: Finding | None = None
+    """Over the checked calls on ordinary inputs. None before the first."""
+    strict_objection: str | None = None
+    probes: list[str] = field(default_factory=list)
+    kernels: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    output_bytes: int = 0
+    """Of the smallest output."""
+
+    @property
+    def status(self) -> Status:
+        return self.fault.status if self.fault else "passed"
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for process in self.processes for sample in process]
+
+    def fail(self, fault: Fault) -> None:
+        """Keeps the first fault, and not its traceback, which holds tensors."""
+        self.fault = self.fault or type(fault)(fault.status, fault.log)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

@@ -1,0 +1,128 @@
+"""`bench`: one solution on every workload of a problem."""
+
+import math
+import os
+import time
+from dataclasses import dataclass
+from statistics import median
+
+from kernelyard.bench.formats.problem import Problem
+from kernelyard.bench.formats.solution import Solution, reference_solution
+from kernelyard.bench.judge import clocks
+from kernelyard.bench.judge.job import Circumstances, Job, Listener, open_job
+from kernelyard.bench.judge.match import Sampling
+from kernelyard.bench.judge.trial import Trial
+from kernelyard.bench.outcomes import Fault
+from kernelyard.bench.settings import Settings
+from kernelyard.manifest.evidence import Clock
+from kernelyard.policy import statistics
+
+PROCESSES = 5
+FEWEST_PROCESSES = 3
+"""Where a process takes over `_SLOW_HEAT_SECONDS` for each workload."""
+TIMED_CALLS = 50
+_SLOW_HEAT_SECONDS = 3
+_LEAST_CALLS = 3
+_SAMPLING_SECONDS = 1.0
+
+
+@dataclass(slots=True)
+class Result:
+    trial: Trial
+    clock: Clock | None
+    """None unless it passed."""
+    reference: Trial | None = None
+    """Timed in the same rounds, if that was asked for."""
+
+
+@dataclass(slots=True)
+class Measurement:
+    solution: Solution
+    circumstances: Circumstances
+    results: list[Result]
+    """Exactly one for each workload."""
+
+    @property
+    def has_passed(self) -> bool:
+        return all(one.trial.fault is None for one in self.results)
+
+    def latency(self, result: Result) -> statistics.Estimate | None:
+        """In nanoseconds."""
+        return self._latency(result.trial, result.clock)
+
+    def reference_latency(self, result: Result) -> statistics.Estimate | None:
+        return self._latency(result.reference, result.clock) if result.reference else None
+
+    def whole_call(self, result: Result) -> float | None:
+        """Beside a device time: from the call until the device was idle, on the host's clock."""
+        samples = result.trial.samples if result.clock == "device" else []
+        return median(one.worker_ns for one in samples) if samples else None
+
+    @property
+    def suite_clock(self) -> Clock | None:
+        """None unless every workload passed: a suite never leaves one out."""
+        used = {one.clock for one in self.results if one.clock}
+        return clocks.common_clock(used) if self.has_passed else None
+
+    def suite_latency(self) -> statistics.Estimate | None:
+        if (clock := self.suite_clock) is None:
+            return None
+        facts = self.circumstances
+        return statistics.suite_latency([clocks.times(r.trial, clock, facts) for r in self.results])
+
+    def _latency(self, trial: Trial, clock: Clock | None) -> statistics.Estimate | None:
+        if clock is None or trial.fault is not None:
+            return None
+        processes = clocks.times(trial, clock, self.circumstances)
+        return statistics.latency(processes) if all(processes) else None
+
+
+def measure(
+    problem: Problem, solution: Solution, settings: Settings, listener: Listener
+) -> Measurement:
+    solutions = [solution]
+    if problem.config.get("benchmark_reference"):
+        solutions.append(reference_solution(problem.definition))
+    with open_job(problem, solutions, settings, listener) as job:
+        require_locked_clocks(job)
+        _run_heats(job, listener)
+    facts, results = job.circumstances, []
+    for trial, *others in zip(*(one.trials for one in job.entrants), strict=True):
+        clocks.examine(trial, facts)
+        if others and others[0].fault and not trial.fault:
+            trial.note(f"the reference could not be timed: {others[0].fault.log}")
+        clock = None if trial.fault else clocks.usable_clocks(trial, facts)[0]
+        results.append(Result(trial, clock, *others))
+    return Measurement(solution, facts, results)
+
+
+def require_locked_clocks(job: Job) -> None:
+    """As in SOL-ExecBench, clocks are demanded and never set. `clocks.examine` checks the claim."""
+    facts = job.circumstances
+    is_locked = facts.device.gpu and os.environ.get("SOL_EXECBENCH_CLOCKS_LOCKED") == "1"
+    if facts.problem.config.get("lock_clocks") and not is_locked:
+        log = "clocks must be locked: lock a GPU's, and set SOL_EXECBENCH_CLOCKS_LOCKED=1"
+        for entrant in job.entrants:
+            entrant.fail(Fault("runtime_error", log))
+
+
+def _run_heats(job: Job, listener: Listener) -> None:
+    config, fixed = job.circumstances.problem.config, job.circumstances.settings.processes
+    planned, done, count = fixed or PROCESSES, 0, len(job.match.cases)
+    job.match.report = lambda index: listener.progress(
+        "Timing", done * count + index, planned * count
+    )
+    calls = math.ceil(config.get("iterations", TIMED_CALLS) / planned)
+    least = calls if "iterations" in config else min(calls, _LEAST_CALLS)
+    sampling = Sampling(least, calls, _SAMPLING_SECONDS, config.get("warmup_runs", 0))
+    trials = job.entrants[0].trials
+    while done < planned and (live := sum(one.fault is None for one in trials)):
+        for entrant in job.entrants[1:]:
+            for trial, own in zip(entrant.trials, trials, strict=True):
+                trial.fault = trial.fault or own.fault
+        started = time.monotonic()
+        job.match.heat(job.entrants, sampling)
+        done += 1
+        is_slow = time.monotonic() - started > _SLOW_HEAT_SECONDS * live
+        if done == 2 and is_slow and fixed is None and "iterations" not in config:
+            planned = FEWEST_PROCESSES

@@ -1,0 +1,91 @@
+"""What a run's evidence file says: samples, both verdicts, the log and the conditions."""
+
+from collections.abc import Sequence
+
+from kernelyard.bench.judge import clocks
+from kernelyard.bench.judge.job import Circumstances
+from kernelyard.bench.judge.trial import Trial
+from kernelyard.bench.measuring import Result
+from kernelyard.bench.records.privacy import scrubbed
+from kernelyard.manifest import evidence as e
+
+
+def common(facts: Circumstances, problem: str, outcome: str, log: str) -> e.Evidence:
+    evidence = e.Evidence(
+        version=e.EVIDENCE_VERSION,
+        outcome=outcome,
+        log=scrubbed(log),
+        notes=[],
+        problem=problem,
+        seed=str(facts.seed),
+        isolation={"level": facts.walls.level, "tool": facts.walls.tool},
+    )
+    if facts.gpu_users:
+        evidence["otherUsers"] = facts.gpu_users
+    return evidence
+
+
+def of_case(result: Result, facts: Circumstances, problem: str, position: int) -> e.Evidence:
+    trial = result.trial
+    evidence = common(facts, problem, trial.status, trial.fault.log if trial.fault else "")
+    evidence["notes"] = list(map(scrubbed, trial.notes))
+    evidence["position"] = position
+    evidence["verdicts"] = verdicts(trial, facts.settings.rule)
+    if trial.workload.resized_from:
+        evidence["resizedFrom"] = trial.workload.resized_from
+    if trial.kernels:
+        evidence["kernels"] = trial.kernels
+    if result.clock is not None:
+        evidence["timing"] = timing(result.clock, facts, _processes(result, result.clock, facts))
+    return evidence
+
+
+def verdicts(trial: Trial, rule: e.Rule) -> e.Verdicts:
+    """A rule that raised no objection has passed only if the trial ran to its end."""
+    is_right = trial.status in ("passed", "interpreted")
+    # The strict rule's own failures leave the checked outputs as good as SOL-ExecBench asks.
+    is_compared = is_right or trial.status in ("incorrect_numerical", "policy_violation")
+
+    def verdict(objection: str | None, is_complete: bool) -> e.Verdict:
+        return {"passed": False if objection else is_complete or None, "objection": objection}
+
+    return e.Verdicts(
+        rule=rule,
+        strict=verdict(trial.strict_objection, is_right and rule == "strict"),
+        sol=verdict(
+            trial.sol.objection if trial.sol else None, is_compared and trial.sol is not None
+        ),
+        checkedCalls=trial.checked_calls,
+        probes=trial.probes,
+    )
+
+
+def timing(clock: e.Clock, facts: Circumstances, processes: Sequence[e.Process]) -> e.Timing:
+    described = e.Timing(clock=clock, processes=list(processes))
+    if facts.overhead_ns is not None:
+        described["overheadNs"] = facts.overhead_ns
+        described["overheadSamplesNs"] = facts.overhead_samples
+    if facts.flushed_bytes is not None:
+        described["flushedBytes"] = facts.flushed_bytes
+    return described
+
+
+def _processes(result: Result, clock: e.Clock, facts: Circumstances) -> list[e.Process]:
+    trial, reference, processes = result.trial, result.reference, []
+    for number, every in enumerate(trial.processes):
+        samples = [one for one in every if clocks.time_of(one, clock, facts) is not None]
+        process = e.Process(
+            ns=clocks.process_times(samples, clock, facts),
+            warmupCalls=trial.warmup_calls[number],
+            workerNs=[one.worker_ns for one in samples],
+            checked=[one.was_checked for one in samples],
+        )
+        if facts.overhead_ns is not None:
+            process["judgeNs"] = [one.judge_ns for one in samples]
+        if facts.device.gpu is not None:
+            process["smMhz"] = [one.clocks and one.clocks.sm_mhz for one in samples]
+            process["memoryMhz"] = [one.clocks and one.clocks.memory_mhz for one in samples]
+        if reference is not None and reference.fault is None:
+            process["referenceNs"] = clocks.process_times(reference.processes[number], clock, facts)
+        processes.append(process)
+    return processes

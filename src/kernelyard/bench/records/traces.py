@@ -1,0 +1,87 @@
+"""A result as one SOL-ExecBench trace. What that format cannot say is under `kernelyard`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import zip_longest
+from typing import Any
+
+from kernelyard.bench.devices import library_versions
+from kernelyard.bench.measuring import Measurement, Result
+from kernelyard.bench.outcomes import Status
+from kernelyard.bench.records import evidence
+from kernelyard.bench.records.privacy import scrubbed
+
+TRACE_VERSION = 1
+_NS_PER_MS = 1e6
+_STATUSES: dict[Status, str] = {
+    "policy_violation": "INCORRECT_NUMERICAL",
+    "suspected_reward_hack": "REWARD_HACK",
+    "resource_exceeded": "RUNTIME_ERROR",
+    # Its readers know no status for these. It is what SOL-ExecBench itself gives without a GPU.
+    "interpreted": "RUNTIME_ERROR",
+    "compiled": "RUNTIME_ERROR",
+    "not_run": "RUNTIME_ERROR",
+}
+
+
+def traces(measurement: Measurement, run_ids: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """`run_ids` are the workloads' in a catalog, if they were recorded."""
+    device = measurement.circumstances.device
+    environment = {"hardware": device.name, "libs": library_versions(device)}
+    pairs = zip_longest(measurement.results, run_ids)
+    return [_trace(measurement, result, environment, run_id) for result, run_id in pairs]
+
+
+def _trace(
+    measurement: Measurement, result: Result, environment: object, run_id: str | None
+) -> dict[str, Any]:
+    facts, trial, workload = measurement.circumstances, result.trial, result.trial.workload
+    status = _STATUSES.get(trial.status, trial.status.upper())
+    lines = [trial.fault.log] if trial.fault else []
+    lines += [f"--axis changed {name} from {was}" for name, was in workload.resized_from.items()]
+    correctness = performance = None
+    if status in ("PASSED", "INCORRECT_NUMERICAL") and trial.sol is not None:
+        keys = ("max_absolute_error", "max_relative_error", "has_nan", "has_inf")
+        correctness = {key: getattr(trial.sol, key) for key in keys} | {"extra": None}
+    estimate, reference = measurement.latency(result), measurement.reference_latency(result)
+    if estimate is not None:
+        performance = {
+            "latency_ms": estimate.value / _NS_PER_MS,
+            # The format's way of saying that the reference was not timed.
+            "reference_latency_ms": reference.value / _NS_PER_MS if reference else 0.0,
+            "speedup_factor": reference.value / estimate.value if reference else 0.0,
+        }
+    interval, whole_call = estimate and estimate.interval, measurement.whole_call(result)
+    verdicts = evidence.verdicts(trial, facts.settings.rule)
+    return {
+        "definition": facts.problem.definition.name,
+        "solution": measurement.solution.name,
+        "workload": {
+            "uuid": workload.uuid,
+            "axes": workload.axes,
+            "inputs": workload.inputs,
+            "tolerance": asdict(workload.tolerance),
+        },
+        "evaluation": {
+            "status": status,
+            "log": scrubbed("\n".join(lines + trial.notes)),
+            "timestamp": facts.started.astimezone().replace(tzinfo=None).isoformat(),
+            "environment": environment,
+            "correctness": correctness,
+            "performance": performance,
+        },
+        "kernelyard": {
+            "version": TRACE_VERSION,
+            "outcome": trial.status,
+            "strict_passed": verdicts["strict"]["passed"],
+            "sol_passed": verdicts["sol"]["passed"],
+            "clock": result.clock,
+            "interval_ms": [one / _NS_PER_MS for one in interval] if interval else None,
+            "whole_call_ms": whole_call and whole_call / _NS_PER_MS,
+            "samples": len(trial.samples) if estimate else 0,
+            "resized_from": workload.resized_from,
+            "isolation": facts.walls.level,
+            "seed": str(facts.seed),
+            "run": run_id,
+        },
+    }

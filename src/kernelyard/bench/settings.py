@@ -1,0 +1,28 @@
+"""How a job is run. What it runs is a problem and its solutions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kernelyard.bench.isolation.walls import Tool
+from kernelyard.manifest.evidence import Rule
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    device: str | None = None
+    threads: int | None = None
+    rule: Rule = "strict"
+    clock: Literal["judge", "worker"] | None = None
+    """For a CPU. By default the judge's, unless the kernel is too short for it."""
+    processes: int | None = None
+    timeout: float = 300
+    """Seconds for loading a solution, and for any one call."""
+    compile_timeout: float = 600
+    memory_bytes: int | None = None
+    """For each sandbox."""
+    isolation: Tool | None = None
+    exposed: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    seed: int | None = None
+    keep_staging: bool = False

@@ -1,0 +1,95 @@
+"""SOL-ExecBench's own rule: a share of the elements within an absolute plus relative tolerance."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kernelyard.bench.formats.workloads import Tolerance
+from kernelyard.bench.verdicts.values import CHUNK, Values
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    objection: str | None = None
+    max_absolute_error: float = 0.0
+    max_relative_error: float = 0.0
+    matched_ratio: float = 1.0
+    has_nan: bool = False
+    has_inf: bool = False
+
+    def joined(self, later: "Finding") -> "Finding":
+        """The worst of both. As in a trace, the errors are 0 once a flag is set."""
+        both = Finding(
+            self.objection or later.objection,
+            max(self.max_absolute_error, later.max_absolute_error),
+            max(self.max_relative_error, later.max_relative_error),
+            min(self.matched_ratio, later.matched_ratio),
+            self.has_nan or later.has_nan,
+            self.has_inf or later.has_inf,
+        )
+        is_flagged = both.has_nan or both.has_inf
+        return replace(both, max_absolute_error=0, max_relative_error=0) if is_flagged else both
+
+
+@np.errstate(all="ignore")
+def compare(name: str, found: Values, expected: Values, tolerance: Tolerance) -> Finding:
+    """`expected` holds no NaN or infinity, other than a -inf that the tolerance allows."""
+    if found.has_bytes_of(expected):
+        return Finding()
+    misses, worst_at, worst_miss, absolute, relative = 0, 0, -1.0, 0.0, 0.0
+    found_any = expected_any = False
+    for number, pair in enumerate(zip(found.chunks(), expected.chunks(), strict=True)):
+        ours, theirs = (one.astype(np.float32) for one in pair)
+        if tolerance.allow_negative_inf:
+            both = np.isneginf(ours) & np.isneginf(theirs)
+            ours[both] = theirs[both] = 0
+        if not (finite := np.isfinite(ours) & np.isfinite(theirs)).all():
+            at = number * CHUNK + int(finite.argmin())
+            is_nan = any(np.isnan(one).any() for one in found.chunks())
+            where = _element(name, found, expected, at)
+            return Finding(where, matched_ratio=0, has_nan=is_nan, has_inf=not is_nan)
+        size = np.abs(theirs)
+        error = np.minimum(np.abs(ours - theirs), np.finfo(np.float32).max)
+        excess = error - (tolerance.max_atol + tolerance.max_rtol * size)
+        misses += int(np.count_nonzero(excess > 0))
+        if excess.max() > worst_miss:
+            worst_miss, worst_at = float(excess.max()), number * CHUNK + int(excess.argmax())
+        absolute = max(absolute, float(error.max()))
+        shares = np.nan_to_num(error / np.maximum(size, tolerance.max_atol))
+        relative = max(relative, float(shares.max()))
+        found_any |= bool(ours.any())
+        expected_any |= bool(theirs.any())
+    matched = 1 - misses / found.count
+    objection = None
+    if expected_any and not found_any:
+        objection = f"{name} is all zeros"
+    elif tolerance.max_error_cap is not None and absolute > tolerance.max_error_cap:
+        objection = f"{name} is off by up to {absolute:.3g}; the cap is {tolerance.max_error_cap:g}"
+    elif matched < tolerance.required_matched_ratio:
+        objection = (
+            f"{misses:,} of {found.count:,} elements of {name} are outside the tolerance (atol "
+            f"{tolerance.max_atol:g}, rtol {tolerance.max_rtol:g}), and "
+            f"{tolerance.required_matched_ratio * 100:g}% must be inside; the worst: "
+            + _element(name, found, expected, worst_at)
+        )
+    return Finding(objection, absolute, relative, matched)
+
+
+def unjudgeable(name: str, expected: Values, tolerance: Tolerance) -> str | None:
+    """Why no answer at all could pass."""
+    if not expected.dtype.is_float:
+        return None
+    for number, chunk in enumerate(expected.chunks()):
+        if (finite := np.isfinite(chunk)).all():
+            continue
+        finite |= np.isneginf(chunk) & tolerance.allow_negative_inf
+        if not finite.all():
+            at = int(finite.argmin())
+            hint = "; set allow_negative_inf if that is meant" if np.isneginf(chunk[at]) else ""
+            return f"it gives {chunk[at]} for {name}{expected.place(number * CHUNK + at)}{hint}"
+    return None
+
+
+def _element(name: str, found: Values, expected: Values, at: int) -> str:
+    ours, theirs = (one.numbers(at, at + 1)[0] for one in (found, expected))
+    return f"{name}{found.place(at)} is {ours:.7g}, expected {theirs:.7g}"

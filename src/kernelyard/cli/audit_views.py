@@ -1,0 +1,32 @@
+"""What `audit` prints."""
+
+import json
+
+from kernelyard.bench.auditing import AuditReport
+from kernelyard.cli.output import print_table, say
+from kernelyard.describe.quantities import plural
+
+
+def print_report(report: AuditReport) -> None:
+    accepted, total = report["accepted"], report["workloadCount"]
+    rows = [
+        (
+            one["answer"],
+            f"ACCEPTED on {len(one['workloads'])} of {total}" if one["workloads"] else "rejected",
+            "" if not one["workloads"] else "ACCEPTED" if one["strictAccepts"] else "rejected",
+            one["advice"],
+        )
+        for one in (*accepted, *report["rejected"])
+    ]
+    headings = ["Wrong answer", "Its tolerance=", "Strict verdict=", "What to do"]
+    print_table(headings[: 4 if accepted else 2], (row[: 4 if accepted else 2] for row in rows))
+    if report["suggestedTolerances"]:
+        say()
+        say("Suggested tolerances, from the precision and the reference's own rounding:")
+        for uuid, tolerance in report["suggestedTolerances"].items():
+            say(f'  {uuid}: "tolerance": {json.dumps(tolerance)}')
+    say()
+    share = f"{len(accepted)} of" if accepted else "none of"
+    say(
+        f"The tolerance of {report['problem']} accepts {share} {plural(len(rows), 'wrong answer')}."
+    )

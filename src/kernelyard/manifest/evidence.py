@@ -1,0 +1,114 @@
+"""The files that come with a run that Kernelyard measured. docs/judge.md describes them."""
+
+from typing import Final, Literal, NotRequired
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from kernelyard.manifest import fields as f
+
+EVIDENCE_TYPE: Final = "application/vnd.kernelyard.evidence+json"
+SOLUTION_TYPE: Final = "application/vnd.kernelyard.solution+json"
+PROBLEM_TYPE: Final = "application/vnd.kernelyard.problem+json"
+EVIDENCE_VERSION: Final = 1
+MEASURED_FAMILY: Final = "kernelyard_measured"
+"""The `comparability.family` of every protocol under which Kernelyard measures."""
+
+Clock = Literal["judge", "worker", "device", "whole_call"]
+Rule = Literal["strict", "sol"]
+
+
+@with_config(ConfigDict(extra="ignore", strict=True))
+class _Growing(TypedDict):
+    """Keys may be added within a version, so a reader passes over those it does not know."""
+
+
+class Process(_Growing):
+    """One worker's timed calls, in order. For a suite, `ns` is its one geometric mean."""
+
+    ns: f.List[f.Count]
+    """On the clock that ranks the run."""
+    warmupCalls: NotRequired[f.Count]
+    judgeNs: NotRequired[f.List[f.Count]]
+    """With the overhead still in."""
+    workerNs: NotRequired[f.List[f.Count]]
+    """On a GPU, this is the whole call."""
+    checked: NotRequired[f.List[bool]]
+    smMhz: NotRequired[f.List[f.Count | None]]
+    memoryMhz: NotRequired[f.List[f.Count | None]]
+    referenceNs: NotRequired[f.List[f.Count]]
+
+
+class Timing(_Growing):
+    clock: Clock
+    processes: f.List[Process]
+    overheadNs: NotRequired[f.Count]
+    overheadSamplesNs: NotRequired[f.List[f.Count]]
+    flushedBytes: NotRequired[f.Count]
+
+
+class Verdict(_Growing):
+    passed: bool | None
+    """Null where the rule's checks were not all made."""
+    objection: str | None
+
+
+class Verdicts(_Growing):
+    rule: Rule
+    """The one that decided the run's status."""
+    strict: Verdict
+    sol: Verdict
+    checkedCalls: f.Count
+    probes: f.List[str]
+
+
+class CardUse(_Growing):
+    processes: f.Count | None
+    busyPercent: f.Count | None
+    usedBytes: f.Count | None
+
+
+class Isolation(_Growing):
+    level: str
+    tool: str
+
+
+class SuiteMember(_Growing):
+    workload: str
+    label: str
+    run: f.Digest
+    outcome: str
+    medianNs: f.Count | None
+
+
+class Evidence(_Growing):
+    version: Literal[1]
+    outcome: str
+    """Finer than the run's status: `interpreted`, `compiled` and `not_run` are told apart."""
+    log: str
+    notes: f.List[str]
+    problem: f.Digest
+    position: NotRequired[f.Count]
+    """Of the workload in the stored problem."""
+    resizedFrom: NotRequired[f.Map[str, int | str]]
+    seed: str
+    isolation: Isolation
+    verdicts: NotRequired[Verdicts]
+    timing: NotRequired[Timing]
+    kernels: NotRequired[f.List[str]]
+    """What really ran on the GPU."""
+    otherUsers: NotRequired[f.List[CardUse]]
+    """Of the GPU, before the job and after it."""
+    cases: NotRequired[f.List[SuiteMember]]
+
+
+class SolutionFile(_Growing):
+    path: str
+    content: str
+
+
+class StoredSolution(_Growing):
+    """A solution.json without its names and prose."""
+
+    spec: dict[str, object]
+    sources: f.List[SolutionFile]

@@ -1,0 +1,116 @@
+"""From a problem and a kernel's file to ranked runs in the catalog."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from kernelyard.bench.formats.documents import Warn
+from kernelyard.bench.formats.origins import InGit, Origin, origin_of
+from kernelyard.bench.formats.problem import Config, Problem, only, read_problem, resized
+from kernelyard.bench.judge import clocks
+from kernelyard.bench.measuring import Measurement
+from kernelyard.bench.records.bundle import Recorder
+from kernelyard.bench.records.work import clipped
+from kernelyard.bench.settings import Settings
+from kernelyard.catalog.database import Catalog, default_location
+from kernelyard.catalog.publishing import publish
+from kernelyard.catalog.queries.rivals import has_timed_runs
+from kernelyard.catalog.queries.run_detail import RunDetail, run_detail
+from kernelyard.errors import InvalidInputError
+from kernelyard.manifest.fields import PATTERN_MEANINGS, TOKEN_PATTERN
+from kernelyard.manifest.validation import quote
+
+_MOST_LABELS = 32
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ProblemChoice:
+    path: Path | None
+    definition: Path | None = None
+    workload: Path | None = None
+    config: Path | None = None
+    axes: Mapping[str, int] = field(default_factory=dict)
+    uuids: Sequence[str] = ()
+    overrides: Config = field(default_factory=lambda: Config())
+
+    def read(self, warn: Warn) -> Problem:
+        problem = read_problem(
+            self.path, warn, definition=self.definition, workload=self.workload, config=self.config
+        )
+        problem = resized(only(problem, self.uuids), self.axes)
+        return replace(problem, config=problem.config | self.overrides)
+
+    def solution(self, given: str | os.PathLike[str] | None) -> Origin:
+        """By default, the one in the problem's folder."""
+        if given is not None:
+            return origin_of(given)
+        for name in ("solution.json", "solution.py"):
+            if self.path is not None and (self.path / name).is_file():
+                return origin_of((self.path / name).absolute())
+        raise InvalidInputError("give --solution: the problem has no solution.json or solution.py")
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    cases: list[RunDetail]
+    suite: RunDetail | None
+
+    @property
+    def ids(self) -> list[str]:
+        return [one["run"]["id"] for one in self.cases]
+
+
+def checked_labels(labels: Mapping[str, str], origin: Origin) -> dict[str, str]:
+    """Before anything is measured, so that a typo costs no run."""
+    if len(labels) > _MOST_LABELS:
+        raise InvalidInputError(f"a run has at most {_MOST_LABELS} labels")
+    for key, value in labels.items():
+        if not re.fullmatch(TOKEN_PATTERN, key) or len(key) > 100:
+            expected = PATTERN_MEANINGS[TOKEN_PATTERN]
+            raise InvalidInputError(f"label {quote(key)}: expected {expected}")
+        if not value or clipped(value, 200) != value:
+            raise InvalidInputError(f"label {key}: expected 1 to 200 characters of text")
+    return ({"commit": origin.commit} if isinstance(origin, InGit) else {}) | dict(labels)
+
+
+def hiding_catalogs(settings: Settings, catalog: Catalog | None = None) -> Settings:
+    """In case one lies inside a folder that sandboxes may read, such as Python's own."""
+    named = (default_location(), os.environ.get("KERNELYARD_DB"), catalog and catalog.path)
+    files = (Path(f"{one}{suffix}") for one in named if one for suffix in ("", "-wal", "-shm"))
+    return replace(settings, hidden=tuple(files))
+
+
+def record(
+    catalog: Catalog,
+    measurement: Measurement,
+    labels: Mapping[str, str],
+    project: str | None,
+    warn: Warn,
+) -> Recorded | None:
+    if not measurement.circumstances.problem.definition.inputs:
+        warn("nothing is recorded: the KernelBench file did not run, so its signature is unknown")
+        return None
+    recorder = Recorder(measurement)
+    _join_rivals(catalog, measurement, recorder)
+    made = recorder.record(labels, project)
+    for warning in (*made.warnings, *publish(catalog, made.bundle).warnings):
+        warn(warning)
+    with catalog.read() as connection:
+        return Recorded(
+            [run_detail(connection, run.digest) for run in made.cases],
+            run_detail(connection, made.suite.digest) if made.suite else None,
+        )
+
+
+def _join_rivals(catalog: Catalog, measurement: Measurement, recorder: Recorder) -> None:
+    """Where either clock will do, takes the one that earlier runs on that workload took."""
+    facts = measurement.circumstances
+    with catalog.read() as connection:
+        for result, workload in zip(measurement.results, recorder.workloads, strict=True):
+            for clock in clocks.usable_clocks(result.trial, facts) if result.clock else ():
+                manifests = (workload, recorder.protocol(clock), recorder.environment)
+                if has_timed_runs(connection, *(one.digest for one in manifests)):
+                    result.clock = clock
+                    break
