@@ -14,6 +14,7 @@ from kernelyard.sources import catalog_export
 from kernelyard.workflows.exporting import export_catalog
 from kernelyard.workflows.importing import import_inputs
 from tests.support import builders as make
+from tests.support import measured
 from tests.support.exports import as_text, lines_of, read_lines, rows_of, write_lines
 from tests.support.showcase import fill
 
@@ -29,6 +30,7 @@ def exported(tmp_path_factory):
     serving.write_text(json.dumps([make.document(one) for one in manifests]))
     with Catalog.temporary() as catalog:
         fill(catalog)
+        measured.fill(catalog)
         import_inputs(catalog, [serving])
         lab = make.Lab()
         twice = [
@@ -64,7 +66,7 @@ def _small_bundles(monkeypatch):
 
 
 def test_export_then_import_loses_nothing(catalog, tmp_path, lines):
-    assert len({line["table"] for line in lines}) == 21
+    assert len({line["table"] for line in lines}) == 23
     report = import_inputs(catalog, [write_lines(tmp_path / "in.zst", lines)])
     assert (report["failed"], report["skipped"]) == ([], [])
     export_catalog(catalog, tmp_path / "out.jsonl.zst", private=True)

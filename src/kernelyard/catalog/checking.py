@@ -1,5 +1,6 @@
 """Recomputes everything that the catalog derives, and reports what differs."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, select
 
-from kernelyard.catalog import coverage, derived, standings
+from kernelyard.catalog import coverage, derived, files, standings
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.joins import Link, with_links
 from kernelyard.catalog.rows import AnyRow, AnySelect, Values, matching, stored_spec, stream
@@ -65,6 +66,7 @@ def _problems(
                 yield from _label_problems(connection, part)
             checked[table.name] += len(part)
             on_progress(checked[t.runs.name])
+    yield from _file_problems(connection, checked)
     yield from _supersession_problems(connection)
     try:
         yield from _standing_problems(connection, checked)
@@ -100,6 +102,27 @@ def _label_problems(connection: Connection, runs: Sequence[AnyRow]) -> Iterator[
             given = parse_json(run.manifest.encode())["metadata"].get("labels", {})
             if stored[run.pk] != {key: t.without_nul(value) for key, value in given.items()}:
                 yield f"runs {run.id}: its indexed labels differ from its manifest's"
+
+
+def _file_problems(connection: Connection, checked: Counter[str]) -> Iterator[str]:
+    artifacts = t.artifacts.c
+    query = select(*artifacts["pk", "digest", "size_bytes"])
+    for batch in stream(connection, query.where(files.IS_HELD)):
+        for pk, digest, stated in batch:
+            hasher, size = hashlib.sha256(), 0
+            while part := files.read_part(connection, pk, size // files.PART_BYTES):
+                hasher.update(part)
+                size += len(part)
+                if len(part) != files.PART_BYTES:
+                    break
+            if (found := f"sha256:{hasher.hexdigest()}") != digest:
+                yield f"file {digest}: its stored bytes give {found}"
+            elif size != stated:
+                yield f"file {digest}: size_bytes is {stated}, but it has {size} bytes"
+            checked["files"] += 1
+    lost = query.where(artifacts.storage == files.OWN_STORAGE, ~files.IS_HELD)
+    for row in connection.execute(lost):
+        yield f"file {row.digest}: its bytes are missing"
 
 
 def _supersession_problems(connection: Connection) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """The catalog as the rows of a KernelIndex export, plus `kernelyard_*` tables for the rest."""
 
+import base64
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select, true
 
 from kernelyard.catalog import dump_rows as shape
+from kernelyard.catalog import files
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.identity import id_of
 from kernelyard.catalog.joins import with_links
@@ -28,16 +30,22 @@ def fingerprint(connection: Connection) -> tuple[int, ...]:
         *(func.count(serving[name]) for name in ("published_at", "retracted_at", "supersedes_id")),
         func.count(t.id_aliases.c.alias),
         func.count(t.record_events.c.cause),
+        func.count(t.file_parts.c.position),
+        func.count(t.run_files.c.role),
         func.max(t.operation_summaries.c.revision),
     ]
     return tuple(connection.scalar(select(one)) or 0 for one in (*numbered, *counted))
 
 
 def dump(connection: Connection, *, private: bool = False) -> Iterator[ExportRow]:
-    """Unpublished runs, and the rows that name them, come only with `private`."""
+    """Unpublished runs, the rows that name them and their files come only with `private`."""
 
-    def visible(runs: Table) -> ColumnElement[bool]:
-        return true() if private else runs.c.published_at.is_not(None)
+    def visible(rows: Table) -> ColumnElement[bool]:
+        if private:
+            return true()
+        if rows is t.artifacts:  # A description that came without bytes was public already.
+            return (rows.c.storage != files.OWN_STORAGE) | ~files.IS_WITHHELD
+        return rows.c.published_at.is_not(None) if "published_at" in rows.c else true()
 
     withheld = {
         run_id
@@ -68,7 +76,13 @@ def dump(connection: Connection, *, private: bool = False) -> Iterator[ExportRow
     for row in _measurements(connection, t.runs, t.measurement_ids, visible(t.runs)):
         yield "measurements", row
     yield from table("record_events", shape.EVENTS.where(visible(t.runs)), shape.as_selected)
-    yield from table("artifacts", with_links(t.artifacts), shape.artifact)
+    artifacts = with_links(t.artifacts)
+    yield from table("artifacts", artifacts.where(visible(t.artifacts)), shape.artifact)
+    held = artifacts.where(files.IS_HELD if private else files.IS_PUBLIC)
+    for row in _file_parts(connection, held):
+        yield "kernelyard_file_parts", row
+    attachments = shape.ATTACHMENTS.where(visible(t.runs))
+    yield from table("kernelyard_attachments", attachments, shape.as_selected)
     yield from table("model_revisions", with_links(t.model_revisions), shape.model)
     yield from table("serving_stack_revisions", shape.STACKS, shape.stack)
     yield from table("serving_configurations", shape.CONFIGURATIONS, shape.configuration)
@@ -86,11 +100,26 @@ def dump(connection: Connection, *, private: bool = False) -> Iterator[ExportRow
             select(aliases.table_name.label("table"), aliases.alias, target.c.id.label("targetId"))
             .join_from(t.id_aliases, target, target.c.pk == aliases.target_pk)
             .where(aliases.table_name == name)
-            .where(visible(target) if "published_at" in target.c else true())
+            .where(visible(target))
             .order_by(aliases.alias)
         )
         yield from table("kernelyard_id_aliases", query, shape.as_selected)
     yield "kernelyard_end", {}
+
+
+def _file_parts(connection: Connection, artifacts: AnySelect) -> Iterator[Values]:
+    for batch in stream(connection, artifacts):
+        for file in batch:
+            for position, offset in enumerate(files.part_starts(file.size_bytes)):
+                content = files.read_part(connection, file.pk, position)
+                yield {
+                    "digest": file.digest,
+                    "kind": file.kind,
+                    "mediaType": file.media_type,
+                    "sizeBytes": file.size_bytes,
+                    "offset": offset,
+                    "content": base64.b64encode(content).decode(),
+                }
 
 
 def _measurements(

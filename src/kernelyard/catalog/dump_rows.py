@@ -54,6 +54,12 @@ EVENTS: AnySelect = (
     .outerjoin(_previous, _previous.c.pk == _events.previous_run_pk)
     .order_by(_events.run_pk, _events.cause)
 )
+ATTACHMENTS: AnySelect = (
+    select(t.runs.c.id.label("runId"), t.run_files.c.role, t.artifacts.c.digest)
+    .join_from(t.run_files, t.runs)
+    .join(t.artifacts, t.artifacts.c.pk == t.run_files.c.artifact_pk)
+    .order_by(*t.run_files.c)
+)
 STACKS = with_links(t.serving_stacks, Link("project", t.projects, "id"))
 CONFIGURATIONS = with_links(t.serving_configurations, Link("stack", t.serving_stacks, "id"))
 SERVING_RUNS = with_links(

@@ -15,6 +15,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -258,6 +259,23 @@ artifacts = _identified(
     _text("storage"),
     _text("uri", nullable=True),
     _text("license", nullable=True),
+)
+
+file_parts = Table(
+    "file_parts",
+    metadata,
+    _link("artifact_pk", "artifacts", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+run_files = Table(
+    "run_files",
+    metadata,
+    _link("run_pk", "runs", primary_key=True),
+    _text("role", primary_key=True),
+    _link("artifact_pk", "artifacts", primary_key=True, index=True),
+    sqlite_with_rowid=False,
 )
 
 id_aliases = Table(

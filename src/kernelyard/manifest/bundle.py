@@ -148,6 +148,15 @@ class StoredFile:
     media_type: str
 
 
+@dataclass(slots=True, kw_only=True)
+class Attachment(Stamped):
+    """One of `RunEntry.attachments`, as an export gives it: apart from its run."""
+
+    run_id: str
+    role: str
+    digest: str
+
+
 AliasedTable = Literal[
     "sources",
     "projects",
@@ -190,6 +199,7 @@ class Bundle:
     record_events: list[RecordEvent] = field(default_factory=list)
     artifacts: list[ArtifactEntry] = field(default_factory=list)
     files: list[StoredFile] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
     models: list[Entry[ModelSpec]] = field(default_factory=list)
     serving_stacks: list[StackEntry] = field(default_factory=list)
     serving_configurations: list[Entry[ConfigurationSpec]] = field(default_factory=list)

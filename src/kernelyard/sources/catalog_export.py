@@ -69,6 +69,7 @@ class ExportReader:
             raise InvalidInputError("this holds none of the tables of a catalog export")
         if self._converter.awaiting_end:
             raise InvalidInputError("the export is cut short: its kernelyard_end line is missing")
+        self._converter.files.require_finished()
         yield self._converter.take_bundle()
         if self._checksum and not hasher.hexdigest().startswith(self._checksum):
             raise InvalidInputError(

@@ -161,6 +161,21 @@ class Artifact(Stamped):
     license: Words | None
 
 
+class FilePart(Open):
+    digest: f.Digest
+    kind: Words
+    mediaType: Words
+    sizeBytes: f.Count
+    offset: f.Count
+    content: str
+
+
+class Attachment(Open):
+    runId: f.Uuid
+    role: f.Token
+    digest: f.Digest
+
+
 class Stack(Named):
     projectId: NotRequired[f.Uuid | None]
 

@@ -11,6 +11,7 @@ from kernelyard.manifest import kinds
 from kernelyard.manifest.kinds import Kind, Manifest
 from kernelyard.manifest.validation import quote
 from kernelyard.sources import export_rows as rows
+from kernelyard.sources.export_files import FileAssembler
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ class RowConverter:
     def __init__(self) -> None:
         self.awaiting_end = False
         """Our own exports close with a line of their own, so that a cut one can be told."""
+        self.files = FileAssembler()
         self._bundle = b.Bundle()
         self._origin = ""
         self._slugs: dict[tuple[str, str], str] = {}
@@ -39,6 +41,8 @@ class RowConverter:
             "measurements": self._measurement,
             "record_events": self._record_event,
             "artifacts": self._artifact,
+            "kernelyard_file_parts": self._file_part,
+            "kernelyard_attachments": self._attachment,
             "model_revisions": self._model,
             "serving_stack_revisions": self._stack,
             "serving_configurations": self._configuration,
@@ -250,6 +254,18 @@ class RowConverter:
                 storage=row["storage"],
                 uri=row["uri"],
                 license=row["license"],
+            )
+        )
+
+    def _file_part(self, raw: Any) -> None:
+        if file := self.files.add(rows.read(rows.FilePart, raw)):
+            self._bundle.files.append(file)
+
+    def _attachment(self, raw: Any) -> None:
+        row = rows.read(rows.Attachment, raw)
+        self._bundle.attachments.append(
+            b.Attachment(
+                origin=self._origin, run_id=row["runId"], role=row["role"], digest=row["digest"]
             )
         )
 

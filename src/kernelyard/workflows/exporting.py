@@ -2,14 +2,17 @@
 
 import os
 import secrets
+import struct
 from collections import Counter
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 import orjson
 import zstandard
 
+from kernelyard import limits
 from kernelyard.catalog.database import Catalog
 from kernelyard.catalog.dump import dump, run_count
 from kernelyard.errors import InvalidInputError, StorageError
@@ -17,6 +20,7 @@ from kernelyard.workflows.progress import Progress, silent
 
 _COMPRESSION_LEVEL = 6
 _ROWS_PER_REPORT = 1000
+_SKIPPABLE_FRAME = 0x184D2A50
 
 
 def export_catalog(
@@ -47,18 +51,37 @@ def write_export(
     catalog: Catalog, file: BinaryIO, private: bool, compress: bool, progress: Progress = silent
 ) -> dict[str, int]:
     counts: Counter[str] = Counter()
-    compressor = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL, write_checksum=True)
     with (
         catalog.read() as connection,
-        compressor.stream_writer(file, closefd=False) if compress else nullcontext(file) as stream,
+        _compressing(file) if compress else nullcontext(file.write) as write,
     ):
         total = run_count(connection)
         for index, (table, row) in enumerate(dump(connection, private=private)):
-            stream.write(orjson.dumps({"table": table, "row": row}) + b"\n")
+            write(orjson.dumps({"table": table, "row": row}) + b"\n")
             counts[table] += 1
             if index % _ROWS_PER_REPORT == 0:
                 progress("Exporting", counts["benchmark_runs"], total)
     return dict(counts)
+
+
+@contextmanager
+def _compressing(file: BinaryIO) -> Iterator[Callable[[bytes], int]]:
+    """A stored tensor of zeros shrinks more than `import` allows, so padding makes up for it."""
+    compressor = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL, write_checksum=True)
+    produced = padded = 0
+
+    def write(line: bytes) -> int:
+        nonlocal produced, padded
+        produced += len(line)
+        excess = produced - limits.EXPORT_EXPANSION_GRACE_BYTES
+        if excess > limits.EXPORT_EXPANSION * (stream.tell() + padded):
+            size = limits.EXPORT_LINE_BYTES // limits.EXPORT_EXPANSION + 1
+            stream.flush(zstandard.FLUSH_FRAME)
+            padded += file.write(struct.pack("<II", _SKIPPABLE_FRAME, size) + bytes(size))
+        return stream.write(line)
+
+    with compressor.stream_writer(file, closefd=False) as stream:
+        yield write
 
 
 def _refuse_database(target: Path) -> None:

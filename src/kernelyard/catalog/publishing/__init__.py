@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from kernelyard.catalog import coverage, standings
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.database import Catalog
-from kernelyard.catalog.publishing import bookkeeping, corrections, definitions, runs, serving
+from kernelyard.catalog.publishing import (
+    bookkeeping,
+    corrections,
+    definitions,
+    files,
+    runs,
+    serving,
+)
 from kernelyard.catalog.publishing.publication import Publication, Tally
 from kernelyard.catalog.rows import lookup
 from kernelyard.manifest.bundle import Bundle
@@ -24,6 +31,7 @@ def publish(catalog: Catalog, bundles: Bundle | Iterable[Bundle]) -> Tally:
             definitions.publish(publication, bundle)
             runs.publish(publication, bundle)
             serving.publish(publication, bundle)
+            files.publish(publication, bundle)
             bookkeeping.publish(publication, bundle)
         corrections.apply_supersessions(publication)
         standings.refresh(connection, publication.changed_groups, publication.now)

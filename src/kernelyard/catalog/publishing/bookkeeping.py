@@ -1,4 +1,4 @@
-"""Publishes the rows of an export that hold no manifest: events, artifacts and ids."""
+"""Publishes the rows of an export that hold no manifest: events and ids."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,9 +8,9 @@ from sqlalchemy import Table, select
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.identity import by_id
 from kernelyard.catalog.publishing.publication import Publication, require
-from kernelyard.catalog.rows import Values, insert_all, lookup, matching
+from kernelyard.catalog.rows import insert_all, lookup, matching
 from kernelyard.errors import InvalidInputError, located
-from kernelyard.manifest.bundle import ArtifactEntry, Bundle, IdAlias, MeasurementId, RecordEvent
+from kernelyard.manifest.bundle import Bundle, IdAlias, MeasurementId, RecordEvent
 
 
 def publish(publication: Publication, bundle: Bundle) -> None:
@@ -19,21 +19,7 @@ def publish(publication: Publication, bundle: Bundle) -> None:
         publication, t.serving_measurement_ids, t.serving_runs, bundle.serving_measurement_ids
     )
     _publish_events(publication, bundle.record_events)
-    publication.store(
-        t.artifacts, "digest", bundle.artifacts, lambda entry: entry.digest, _artifact_columns
-    )
     _publish_aliases(publication, bundle.id_aliases)
-
-
-def _artifact_columns(entry: ArtifactEntry) -> Values:
-    return {
-        "kind": entry.kind,
-        "media_type": entry.media_type,
-        "size_bytes": entry.size_bytes,
-        "storage": entry.storage,
-        "uri": entry.uri,
-        "license": entry.license,
-    }
 
 
 def _keep_measurement_ids(

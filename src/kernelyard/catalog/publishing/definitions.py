@@ -26,6 +26,8 @@ from kernelyard.manifest.bundle import (
 from kernelyard.manifest.validation import quote
 from kernelyard.manifest.work_specs import WorkloadSpec
 
+_SUFFIXED_STEM = 100  # With a whole digest after it, a slug is still a valid name.
+
 
 def publish(publication: Publication, bundle: Bundle) -> None:
     publication.store(t.sources, "slug", bundle.sources, lambda entry: entry.slug, _source_columns)
@@ -65,12 +67,20 @@ def _warn_of_shared_slugs(publication: Publication, entries: Sequence[ProjectEnt
             )
 
 
+def _possible_slugs(entry: OperationEntry) -> list[str]:
+    slug, digits = slug_of(entry), entry.manifest.digest.removeprefix("sha256:")
+    stem = slug[:_SUFFIXED_STEM].rstrip("-")
+    return [slug, f"{stem}-{digits[:8]}", f"{stem}-{digits}"] if entry.suffix_if_taken else [slug]
+
+
 def _publish_operations(publication: Publication, entries: Sequence[OperationEntry]) -> None:
-    stored = lookup(publication.connection, t.operations.c.slug, map(slug_of, entries), "digest")
+    wanted = (slug for entry in entries for slug in _possible_slugs(entry))
+    stored = lookup(publication.connection, t.operations.c.slug, wanted, "digest")
     owners = {slug: row.digest for slug, row in stored.items()}
 
     def columns(entry: OperationEntry) -> Values:
-        slug, digest = slug_of(entry), entry.manifest.digest
+        slugs, digest = _possible_slugs(entry), entry.manifest.digest
+        slug = next((one for one in slugs if one not in owners), slugs[0])
         if owners.setdefault(slug, digest) != digest:
             raise InvalidInputError(
                 f"the operation slug {slug!r} already names {owners[slug]}, and this operation "
@@ -78,6 +88,7 @@ def _publish_operations(publication: Publication, entries: Sequence[OperationEnt
             )
         return {
             **naming_columns(entry),
+            "slug": slug,
             **derived.operation_columns(entry.manifest.spec),
             "tags": to_json(entry.tags),
             "supersedes_id": entry.supersedes_id,

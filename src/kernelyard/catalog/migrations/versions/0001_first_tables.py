@@ -569,6 +569,29 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_record_history_run_pk"), "record_history", ["run_pk"], unique=False)
     op.create_table(
+        "file_parts",
+        sa.Column("artifact_pk", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["artifact_pk"], ["artifacts.pk"], name=op.f("fk_file_parts_artifact_pk")
+        ),
+        sa.PrimaryKeyConstraint("artifact_pk", "position", name=op.f("pk_file_parts")),
+    )
+    op.create_table(
+        "run_files",
+        sa.Column("run_pk", sa.Integer(), nullable=False),
+        sa.Column("role", TEXT, nullable=False),
+        sa.Column("artifact_pk", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["artifact_pk"], ["artifacts.pk"], name=op.f("fk_run_files_artifact_pk")
+        ),
+        sa.ForeignKeyConstraint(["run_pk"], ["runs.pk"], name=op.f("fk_run_files_run_pk")),
+        sa.PrimaryKeyConstraint("run_pk", "role", "artifact_pk", name=op.f("pk_run_files")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("ix_run_files_artifact_pk"), "run_files", ["artifact_pk"], unique=False)
+    op.create_table(
         "run_labels",
         sa.Column("run_pk", sa.Integer(), nullable=False),
         sa.Column("key", TEXT, nullable=False),
