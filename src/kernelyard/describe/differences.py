@@ -48,7 +48,7 @@ def compare_fields(sides: Sequence[Side]) -> list[ComparedField]:
     return [
         _plain("operation", [side.operation for side in sides], material=True),
         _hashed("workload", [(s.workload_label, s.workload) for s in sides], one_operation),
-        _hashed("protocol", [(facts.harness_label(s.protocol), s.protocol) for s in sides]),
+        _hashed("protocol", [(facts.protocol_label(s.protocol), s.protocol) for s in sides]),
         _hashed(
             "environment", [(facts.machine_label(s.environment), s.environment) for s in sides]
         ),

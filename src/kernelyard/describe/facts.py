@@ -5,9 +5,11 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from kernelyard.describe import measuring
 from kernelyard.describe.quantities import format_duration
 from kernelyard.manifest.run_specs import EnvironmentSpec, ProtocolSpec
 
+CPU_ARCHITECTURES = ("x86_64", "aarch64", "arm64")
 _GPU_VENDORS = ("nvidia", "amd")
 
 
@@ -37,6 +39,12 @@ def harness_label(protocol: ProtocolSpec) -> str:
     return f"{harness['name']} {harness.get('version', '')}".strip()
 
 
+def protocol_label(protocol: ProtocolSpec) -> str:
+    """Kernelyard has one harness, and a protocol for each clock."""
+    clock = measuring.clock_of(protocol)
+    return harness_label(protocol) + (f" · {measuring.CLOCKS[clock].name}" if clock else "")
+
+
 def protocol_facts(protocol: ProtocolSpec) -> list[Fact]:
     harness, method = protocol["harness"], protocol["measurement"]
     correctness, comparability = protocol.get("correctness"), protocol.get("comparability")
@@ -53,6 +61,8 @@ def protocol_facts(protocol: ProtocolSpec) -> list[Fact]:
         "comparabilityFamily": comparability and comparability["family"],
         "comparabilityNotes": comparability and comparability.get("notes"),
     }
+    if method["primaryStatistic"] == "geomean":
+        fields["primaryStatistic"] = "geometric mean"
     if "warmupDuration" in method:
         fields["warmupDuration"] = format_duration(method["warmupDuration"])
     return flatten({key: value for key, value in fields.items() if value is not None})
@@ -86,13 +96,20 @@ def environment_summary(environment: EnvironmentSpec, protocol: ProtocolSpec) ->
 def machine_label(environment: EnvironmentSpec) -> str:
     hardware = environment["hardware"]
     parts = [hardware["product"], hardware.get("formFactor"), *_toolkits(environment)]
-    return " · ".join(filter(None, parts))
+    return " · ".join(filter(None, [*parts, _threads(environment)]))
 
 
 def setting_label(environment: EnvironmentSpec, protocol: ProtocolSpec) -> str:
     """What tells apart two groups that share a workload and a device."""
     parts = [environment["hardware"].get("formFactor", ""), *_toolkits(environment)]
-    return " · ".join(filter(None, [*parts, harness_label(protocol)]))
+    return " · ".join(filter(None, [*parts, _threads(environment), protocol_label(protocol)]))
+
+
+def _threads(environment: EnvironmentSpec) -> str | None:
+    if environment["hardware"]["architecture"] not in CPU_ARCHITECTURES:
+        return None
+    count = environment.get("settings", {}).get("environmentVariables", {}).get("OMP_NUM_THREADS")
+    return count and f"{count} thread{'' if count == '1' else 's'}"
 
 
 def _toolkits(environment: EnvironmentSpec) -> list[str]:

@@ -162,7 +162,7 @@ def cohort_of(group: Group) -> Cohort:
         facts=[
             Fact(key="workload", value=row.workload_label),
             Fact(key="environment", value=facts.machine_label(setting.environment)),
-            Fact(key="protocol", value=facts.harness_label(setting.protocol)),
+            Fact(key="protocol", value=facts.protocol_label(setting.protocol)),
             Fact(key="metric", value=metric),
         ],
     )

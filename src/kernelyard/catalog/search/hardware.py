@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import dropwhile
 
 from kernelyard.catalog.traits import Platform
+from kernelyard.describe.facts import CPU_ARCHITECTURES
 
 # Recognised even if the catalog has no run on them, so that the answer can say so.
 _WELL_KNOWN = frozenset(
@@ -16,6 +17,7 @@ _WELL_KNOWN = frozenset(
 )
 _VENDORS = frozenset({"nvidia", "amd", "intel", "xilinx"})
 _BRANDS = _VENDORS | {"instinct", "tesla", "geforce", "radeon"}
+_CPU_LINES = frozenset({"epyc", "ryzen", "threadripper", "xeon"})
 _VARIANT = re.compile(
     r"(?:[0-9]{1,3}gi?b|hbm[0-9]?e?|sxm[0-9]?|pcie|nvl[0-9]{0,2}|oam|tensorcore(?:gpu)?){0,4}"
 )
@@ -43,6 +45,9 @@ class Devices:
                 self._learn(product)
             if architecture != "unknown":
                 self._architectures[product].add(architecture)
+            if architecture in CPU_ARCHITECTURES:
+                self._by_phrase.setdefault("cpu", set()).add(product)
+                self._bare |= {"cpu", *_CPU_LINES.intersection(split_words(product))}
         self.products = sorted(self._architectures)
         self._series: dict[str, set[str]] = {}
         for word in {*_WELL_KNOWN, *(w for one in self.products for w in split_words(one))}:

@@ -13,7 +13,7 @@ from kernelyard.policy.evidence import STRENGTH
 _TERM = re.compile(r'(?:"[^"]*"?|\[[^\]]*\]?|\([0-9,\s]+\)|[^\s"])+')
 _FILTER = re.compile(r"([A-Za-z][A-Za-z0-9_]*)\s*([:=]|(?=[<>]))(.*)", re.DOTALL)
 _BARE_SHAPE = re.compile(r"\[.*|\([0-9,\s]+\)|[0-9]+(?:[x×][0-9]+)+", re.DOTALL | re.IGNORECASE)
-_ARCHITECTURE = re.compile(r"sm_?([0-9]{2,3})[af]?|(gfx[0-9][0-9a-f]{2,3})")
+_ARCHITECTURE = re.compile(r"sm_?([0-9]{2,3})[af]?|(gfx[0-9][0-9a-f]{2,3})|x86_64|aarch64|arm64")
 _SIZE = re.compile(r"[0-9]{1,16}")
 _QUOTES = str.maketrans("“”„", '"""')
 _KEY_ALIASES = {
