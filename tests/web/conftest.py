@@ -3,11 +3,12 @@ from types import SimpleNamespace
 import pytest
 
 from kernelyard.catalog.database import Catalog
+from tests.support import measured
 from tests.support.serving import client_of
 from tests.support.showcase import fill
 
 
-def served(location):
+def served(location, fill=fill):
     with Catalog.open(location) as catalog:
         ids = fill(catalog)
         with client_of(catalog) as client:
@@ -23,6 +24,17 @@ def api(new_location):
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     yield from served(tmp_path_factory.mktemp("site") / "catalog.db")
+
+
+@pytest.fixture(scope="session")
+def bench_api(new_location):
+    """Measured runs, on each database."""
+    yield from served(new_location(), measured.fill)
+
+
+@pytest.fixture(scope="session")
+def bench_site(tmp_path_factory):
+    yield from served(tmp_path_factory.mktemp("bench") / "catalog.db", measured.fill)
 
 
 @pytest.fixture(scope="session")

@@ -42,7 +42,7 @@ def browser():
 def open_page(browser, site):
     contexts = []
 
-    def open_with(**options):
+    def open_with(site=site, **options):
         contexts.append(browser.new_context(base_url=str(site.client.base_url), **options))
         return contexts[-1].new_page()
 
@@ -66,14 +66,29 @@ def every_kind_of_page(site):
     ]
 
 
+def measured_pages(site):
+    ids = site.ids
+    body = site.client.get(f"/api/v1/runs/{ids.commits[0]}").json()
+    return [
+        *(f"/runs/{run}" for run in (ids.commits[30], ids.gpu, ids.suite, ids.wrong, ids.compiled)),
+        f"/groups/{body['cohort']['comparisonKey']}",
+        f"/implementations/{body['implementation']['id']}",
+        f"/operations/{body['operation']['slug']}",
+    ]
+
+
 @pytest.mark.parametrize(("width", "scheme"), [(320, "dark"), (1280, "light")])
-def test_pages_fit_and_are_accessible(open_page, site, width, scheme):
-    page = open_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
+@pytest.mark.parametrize(
+    ("catalog_name", "paths"), [("site", every_kind_of_page), ("bench_site", measured_pages)]
+)
+def test_pages_fit_and_are_accessible(open_page, request, catalog_name, paths, width, scheme):
+    site = request.getfixturevalue(catalog_name)
+    page = open_page(site, viewport={"width": width, "height": 800}, color_scheme=scheme)
     complaints, requested = [], []
     page.on("console", lambda message: complaints.append(message.text))
     page.on("dialog", lambda dialog: complaints.append(dialog.message))
     page.on("request", lambda request: requested.append(request.url))
-    for path in every_kind_of_page(site):
+    for path in paths(site):
         assert page.goto(path).status == 200
         assert complaints == [], path
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path

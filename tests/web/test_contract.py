@@ -52,6 +52,13 @@ def test_a_failed_run_departs_from_the_contract_only_by_having_no_figure(real_si
     assert conforms("/runs/{idOrDigest}", response, tolerated=["$.primary"])["primary"] is None
 
 
+def test_a_measured_run_and_its_source(bench_site, conforms):
+    client = bench_site.client
+    body = conforms("/runs/{idOrDigest}", client.get(f"/api/v1/runs/{bench_site.ids.gpu}"))
+    kernel = client.get(f"/api/v1/implementations/{body['implementation']['id']}?include=source")
+    assert conforms("/implementations/{idOrSlug}", kernel)["sourceCode"]["content"]
+
+
 def test_errors(real_site, conforms):
     assert conforms("/runs/{idOrDigest}", real_site.get("/api/v1/runs/none"))["status"] == 404
     assert conforms("/runs", real_site.get("/api/v1/runs?cursor=x"))["status"] == 400

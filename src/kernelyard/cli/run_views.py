@@ -6,8 +6,9 @@ from kernelyard.catalog.queries.comparison import Comparison
 from kernelyard.catalog.queries.run_detail import RunDetail
 from kernelyard.catalog.queries.run_list import RunList
 from kernelyard.catalog.queries.shapes import Credit
+from kernelyard.cli import measured_views
 from kernelyard.cli.output import complain, print_table, say
-from kernelyard.describe.caveats import explain_reason
+from kernelyard.describe.caveats import explain_reason, status_words
 from kernelyard.describe.credits import credit_line
 from kernelyard.describe.quantities import UNKNOWN, format_figure, format_quantity, format_ratio
 from kernelyard.describe.software import short_name
@@ -43,7 +44,9 @@ def print_runs(body: RunList) -> None:
                 run["workloadSummary"],
                 short_name(run["implementationName"], run["operationName"]),
                 run["hardware"],
-                format_figure(run["primary"]) if run["status"] == "passed" else run["status"],
+                format_figure(run["primary"])
+                if run["status"] == "passed"
+                else status_words(run["status"], run["primary"]),
                 standing(run["rank"], run["cohortSize"], run["hasRival"]),
             )
             for run in body["runs"]
@@ -66,6 +69,7 @@ def print_run(body: RunDetail) -> None:
         rank += f", {format_ratio(cohort['timesBest'])} from the best" if cohort["rank"] > 1 else ""
     rows: list[tuple[str, object]] = [
         ("result", result),
+        ("95% interval", measured_views.interval(primary)),
         ("rank", rank),
         ("implementation", body["implementation"]["name"]),
         ("project", body["project"]["name"]),
@@ -73,6 +77,7 @@ def print_run(body: RunDetail) -> None:
         ("workload", body["workload"]["label"]),
         ("axes", format_axes(body["workload"]["axes"]) or None),
         ("correctness", body["correctnessSummary"]),
+        *(measured_views.measured_rows(body["measured"]) if body["measured"] else ()),
         ("evidence", body["evidence"]),
         ("observed", body["run"]["observedAt"] + (" (stale)" if life["stale"] else "")),
         ("retracted", life["retracted"] and life["retracted"]["reason"]),
@@ -91,6 +96,7 @@ def print_run(body: RunDetail) -> None:
     ]
     print_table(None, (row for row in rows if row[1] is not None))
     say()
+    measured_views.print_sections(body)
     for caveat in body["caveats"]:
         say(f"Note: {caveat}")
     print_credits([body["provenance"]["source"]])
@@ -99,6 +105,7 @@ def print_run(body: RunDetail) -> None:
 def print_comparison(body: Comparison) -> None:
     runs = body["runs"]
     rows: list[list[object]] = [["result", *(format_figure(run["primary"]) for run in runs)]]
+    rows.append(["statistic", *(run["statisticLabel"] or UNKNOWN for run in runs)])
     if body["comparable"]:
         rows.append(["rank among these", *(run["rank"] for run in runs)])
         rows.append(["ratio to the best", *(format_ratio(run["timesBest"]) for run in runs)])

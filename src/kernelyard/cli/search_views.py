@@ -6,6 +6,7 @@ from kernelyard.catalog.queries.shapes import ResultRow
 from kernelyard.catalog.search.shapes import Nearest, OperationMatch, SearchResult
 from kernelyard.cli.output import complain, print_table, say
 from kernelyard.cli.run_views import handle, print_credits, standing
+from kernelyard.describe.measuring import MEASURED_SOURCE
 from kernelyard.describe.quantities import (
     UNKNOWN,
     format_figure,
@@ -59,6 +60,8 @@ def print_search(body: SearchResult) -> None:
 
 def _name(row: ResultRow) -> str:
     name = short_name(row["implementation"]["name"], row["operation"]["name"])
+    if row["source"] == MEASURED_SOURCE and row["revision"]:  # Its revisions share one name.
+        name += f" {row['revision'][:7]}"
     name += "" if row["project"]["name"] == name else f" ({row['project']['name']})"
     return f"{name} [other operation]" if row["writtenForAnotherOperation"] else name
 

@@ -1,5 +1,6 @@
 """What a reader must know before trusting a figure. The manifest stays as it was published."""
 
+from kernelyard.describe import measuring
 from kernelyard.describe.credits import policy_text
 from kernelyard.manifest.run_specs import ProtocolSpec, RunSpec
 from kernelyard.manifest.work_specs import WorkloadSpec
@@ -12,6 +13,7 @@ _REASONS = {
     "UNPUBLISHED": "it is not published",
     "RETRACTED": "it was retracted",
     "SUPERSEDED": "a later run replaces it",
+    "STATUS_INCOMPLETE_EVIDENCE": "its evidence is incomplete",
     "MISSING_PRIMARY_METRIC": "it has no measurement",
     "NO_PUBLIC_SOURCE": "its source code is not published",
     "NO_INSTALL_RECIPE": "it has no install recipe",
@@ -42,14 +44,25 @@ def statistic_label(statistic: str, protocol: ProtocolSpec) -> str:
     return _STATISTIC_NAMES.get(statistic, statistic)
 
 
+def has_geometric_mean(run: RunSpec) -> bool:
+    """The format has no field for one, so it stands in `mean` and the statistic names it."""
+    return ranked_statistic(run) == "mean" and run["timing"]["primaryStatistic"] == "geomean"
+
+
+def status_words(status: str, figure: object) -> str:
+    """In a list, a kernel that was only compiled or interpreted must not read as a failure."""
+    untimed = status == "incomplete_evidence" and figure is None
+    return "not timed" if untimed else status.replace("_", " ")
+
+
 def explain_reason(reason: str) -> str:
     status = reason.removeprefix("STATUS_").lower().replace("_", " ")
     return _REASONS.get(reason, f"its status is “{status}”")
 
 
-def protocol_caveats(protocol: ProtocolSpec) -> list[str]:
+def protocol_caveats(protocol: ProtocolSpec, *, has_figure: bool) -> list[str]:
     if not is_sol_leaderboard(protocol):
-        return []
+        return measuring.clock_caveats(protocol) if has_figure else []
     return [
         "SOL-ExecBench's “mean” latency is the geometric mean over the suite's cases. "
         "It is not the time of any one case."
@@ -70,7 +83,9 @@ def figure_caveats(value: float | None, unit: str | None) -> list[str]:
     return ["No kernel takes a time of zero or less, so this figure is a fault in its source."]
 
 
-def source_caveats(run: RunSpec, source_slug: str) -> list[str]:
+def source_caveats(run: RunSpec, protocol: ProtocolSpec, source_slug: str) -> list[str]:
+    if measuring.is_measured(protocol) and source_slug != measuring.MEASURED_SOURCE:
+        return [f"This run names Kernelyard's protocol, but was imported from “{source_slug}”."]
     claimed = run["sourceNative"]["source"] if "sourceNative" in run else source_slug
     if claimed == source_slug:
         return []
@@ -80,7 +95,7 @@ def source_caveats(run: RunSpec, source_slug: str) -> list[str]:
 
 
 def run_caveats(run: RunSpec, protocol: ProtocolSpec) -> list[str]:
-    caveats = protocol_caveats(protocol)
+    caveats = protocol_caveats(protocol, has_figure="timing" in run)
     if is_sol_leaderboard(protocol) and speedup_against(run, protocol):
         caveats.append(
             "The speed-up and the faster cases are against NVIDIA's private optimised baseline, "
@@ -88,7 +103,8 @@ def run_caveats(run: RunSpec, protocol: ProtocolSpec) -> list[str]:
             "means over the cases; a score of 0.5 matches that baseline, and 1 the hardware's "
             "bound."
         )
-    if "timing" in run and (stated := run["timing"]["primaryStatistic"]) != ranked_statistic(run):
+    stated = run["timing"]["primaryStatistic"] if "timing" in run else None
+    if stated != ranked_statistic(run) and not has_geometric_mean(run):
         caveats.append(
             f"The run names “{stated}” as its statistic, but the figure that ranks it is its "
             f"{ranked_statistic(run)}."
@@ -104,9 +120,27 @@ def mismatched_operation_caveat(written_for: str, measured_on: str) -> str:
     )
 
 
+def judged_summary(
+    run: RunSpec, protocol: ProtocolSpec, outcome: str | None, is_suite: bool
+) -> str:
+    """For a run that Kernelyard's judge decided. `outcome` is from its evidence, if we hold it."""
+    if run["status"] == "incomplete_evidence":
+        return measuring.untimed_summary(outcome, is_suite)
+    if run["status"] != "passed":
+        return _failure(run)
+    is_sol = "correctness" in protocol and protocol["correctness"]["comparator"] == "sol_execbench"
+    rule = measuring.RULES["sol" if is_sol else "strict"]
+    subject = "Every case passed" if is_suite else "Passed"
+    return f"{subject}: the judge compared its outputs with the reference's, under {rule}."
+
+
+def _failure(run: RunSpec) -> str:
+    return f"Did not pass: {run['status'].replace('_', ' ')}."
+
+
 def correctness_summary(run: RunSpec, workload: WorkloadSpec) -> str:
     if run["status"] != "passed":
-        return f"Did not pass: {run['status'].replace('_', ' ')}."
+        return _failure(run)
     policy = workload["correctness"]
     if policy["comparator"] == "not_asserted":
         return "Marked passed, but its source asserts no check of the results."

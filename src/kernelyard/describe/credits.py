@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-# KernelIndex's export states no terms for this source.
+from kernelyard.describe.measuring import MEASURED_SOURCE
+
 _UNSTATED_POLICIES = {
+    MEASURED_SOURCE: {"attribution": "Kernelyard bench measurements"},
+    # KernelIndex's export states no terms for this source.
     "sol-execbench": {
         "url": "https://research.nvidia.com/benchmarks/sol-execbench",
         "attribution": "NVIDIA SOL-ExecBench leaderboard",
         "terms": "No open licence: NVIDIA's website terms apply, which limit commercial use.",
-    }
+    },
 }
 
 

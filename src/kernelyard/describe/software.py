@@ -8,7 +8,11 @@ from kernelyard.manifest.software_specs import ImplementationSpec, Install
 
 def revision_label(implementation: ImplementationSpec) -> str | None:
     revision = implementation["projectRevision"]
-    return revision.get("commit") or revision.get("version")
+    label, tree = revision.get("commit") or revision.get("version"), revision.get("treeDigest")
+    if not label and tree and "source" in implementation:
+        # A measured solution has no name for its revision but its content.
+        return tree[7:19] if tree == implementation["source"]["contentDigest"] else None
+    return label
 
 
 def install_command(install: Install) -> str | None:

@@ -14,6 +14,7 @@ from kernelyard import limits
 from kernelyard.catalog.queries.hardware import hardware_slug
 from kernelyard.catalog.search.syntax import term
 from kernelyard.describe import caveats, quantities
+from kernelyard.describe.conditions import condition_facts, verdict_words
 from kernelyard.describe.credits import credit_line, further_terms
 from kernelyard.describe.escaping import printable
 from kernelyard.describe.software import short_name
@@ -21,6 +22,7 @@ from kernelyard.sources.pointer import PUBLIC_CATALOG
 from kernelyard.version import __version__
 from kernelyard.web.assets import asset_url
 from kernelyard.web.site import site_of
+from kernelyard.web.timing_charts import commit_chart, sample_chart
 
 SHORT_LIST = 20
 """Rows in a list that shares its page with others."""
@@ -88,6 +90,9 @@ _templates.filters.update(
     hex=lambda digest: digest.removeprefix("sha256:"),
     words=_words,
     reason=caveats.explain_reason,
+    status=caveats.status_words,
+    verdict=verdict_words,
+    conditions=condition_facts,
     short_name=short_name,
     web_address=_web_address,
     varying_axes=_varying_axes,
@@ -101,6 +106,8 @@ _templates.globals.update(
     term=term,
     address=_address,
     changed=_changed,
+    sample_chart=sample_chart,
+    commit_chart=commit_chart,
     limits=limits,
     public_catalog=PUBLIC_CATALOG,
     version=__version__,

@@ -88,7 +88,7 @@ def compare_runs(connection: Connection, wanted: Sequence[str]) -> Comparison:
     warnings = [
         caveat
         for run in runs
-        for caveat in caveats.protocol_caveats(groups[run.group_pk].setting.protocol)
+        for caveat in groups[run.group_pk].caveats()
         + result_rows.operation_caveats(connection, run, groups[run.group_pk])
     ]
     return Comparison(
@@ -165,7 +165,7 @@ def _sides(connection: Connection, runs: Sequence[AnyRow], groups: dict[int, Gro
                 "revision": run.implementation_revision,
                 "language": run.implementation_language,
                 "licence": run.implementation_license_concluded,
-                "status": run.status,
+                "status": caveats.status_words(run.status, run.value),
                 "evidence": evidence_of(run),
                 "source": run.source_slug,
                 "observed": run.observed_at[:10],

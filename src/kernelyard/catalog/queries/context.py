@@ -77,7 +77,12 @@ class Group:
     @property
     def metric(self) -> str | None:
         row = self.row
-        return None if row.metric is None else f"{row.metric}:{row.statistic}:{row.unit}"
+        statistic = self.statistic_label if row.statistic == "geomean" else row.statistic
+        return None if row.metric is None else f"{row.metric}:{statistic}:{row.unit}"
+
+    def caveats(self) -> list[str]:
+        has_figure = self.row.metric is not None
+        return caveats.protocol_caveats(self.setting.protocol, has_figure=has_figure)
 
     def operation(self) -> Ref:
         return Ref(name=self.row.operation_name, slug=self.row.operation_slug)

@@ -9,6 +9,7 @@ from kernelyard import limits
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.group_rows import spread_positions
 from kernelyard.catalog.queries import paging, references
+from kernelyard.catalog.queries.commit_history import CommitHistory, histories_of
 from kernelyard.catalog.queries.context import GROUPS, Group
 from kernelyard.catalog.queries.credits import credit
 from kernelyard.catalog.queries.history import RecordStep, record_steps
@@ -44,7 +45,10 @@ class GroupWorkload(TypedDict):
 
 
 class GroupDetail(Neighbourhood):
-    """`rows` is one page: ranked runs in order, then those without a rank."""
+    """`rows` is one page: ranked runs in order, then those without a rank.
+
+    `commitHistories` are those of the first five implementations in `rows` that have one.
+    """
 
     comparisonKey: str
     profile: Profile
@@ -66,6 +70,7 @@ class GroupDetail(Neighbourhood):
     history: list[RecordStep]
     historyPage: int
     historyPages: int
+    commitHistories: list[CommitHistory]
     protocol: list[Fact]
     environment: list[Fact]
     caveats: list[str]
@@ -158,9 +163,10 @@ def group_detail(
         history=record_steps(connection, {group.pk: group}, history_start, limit)[group.pk],
         historyPage=history_page,
         historyPages=paging.page_count(row.record_count, limit),
+        commitHistories=histories_of(connection, group, runs),
         protocol=facts.protocol_facts(setting.protocol),
         environment=facts.environment_facts(setting.environment),
-        caveats=caveats.protocol_caveats(setting.protocol),
+        caveats=group.caveats(),
         sources=group_sources(connection, group),
     )
 

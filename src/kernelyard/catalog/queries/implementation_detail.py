@@ -15,6 +15,7 @@ from kernelyard.catalog.queries.implementation_list import ranked_totals
 from kernelyard.catalog.queries.result_rows import RUNS, result_rows
 from kernelyard.catalog.queries.run_artifacts import ListedArtifact, describe_artifact
 from kernelyard.catalog.queries.shapes import Credit, InstallRecipe, License, Ref, ResultRow
+from kernelyard.catalog.queries.source_code import SourceCode, source_code
 from kernelyard.catalog.rows import AnyRow
 from kernelyard.catalog.run_facts import evidence_of
 from kernelyard.describe import caveats
@@ -138,7 +139,7 @@ class Origin(TypedDict):
 
 
 class ImplementationDetail(TypedDict):
-    """`bestResults` is a page of its runs, best rank first. No export holds `sourceCode`."""
+    """`bestResults` is a page of its runs, best rank first. `sourceCode` needs a stored file."""
 
     illustrative: Literal[False]
     implementation: ImplementationIdentity
@@ -158,12 +159,17 @@ class ImplementationDetail(TypedDict):
     deployable: bool
     limitations: list[str]
     provenance: Origin
-    sourceCode: None
+    sourceCode: SourceCode | None
     sources: list[Credit]
 
 
 def implementation_detail(
-    connection: Connection, reference: str, page: int = 1, limit: int = limits.PAGE_ROWS
+    connection: Connection,
+    reference: str,
+    page: int = 1,
+    limit: int = limits.PAGE_ROWS,
+    *,
+    with_content: bool = False,
 ) -> ImplementationDetail:
     """A slug that several revisions share names the newest."""
     start = paging.page_start(page, limit)
@@ -185,6 +191,10 @@ def implementation_detail(
     )
     revisions = connection.execute(_REVISIONS, {"pk": pk, "slug": row.slug})
     support, entry = spec["support"], spec["callable"]
+    source, code = _source(connection, row, spec, metadata), None
+    if (file := source["file"]) and file["availability"] == "public":
+        licence = row.license_concluded
+        code = source_code(connection, file["digest"], licence, with_content=with_content)
     return {
         "illustrative": False,
         "implementation": {
@@ -218,7 +228,7 @@ def implementation_detail(
             "layouts": support.get("layouts", []),
             "axes": support.get("axes", []),
         },
-        "source": _source(connection, row, spec, metadata),
+        "source": source,
         "license": {
             "declared": row.license_declared,
             "concluded": row.license_concluded,
@@ -245,7 +255,7 @@ def implementation_detail(
             ],
             "importedAt": row.created_at,
         },
-        "sourceCode": None,
+        "sourceCode": code,
         "sources": sources or credits_of_operations(connection, [row.operation_pk]),
     }
 

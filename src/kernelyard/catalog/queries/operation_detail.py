@@ -19,9 +19,10 @@ from kernelyard.catalog.queries.credits import credits_of_operations
 from kernelyard.catalog.queries.group_detail import placed_runs
 from kernelyard.catalog.queries.result_rows import result_rows
 from kernelyard.catalog.queries.shapes import Credit, Ref, ResultRow
+from kernelyard.catalog.queries.stored_files import ShownText, read_text
 from kernelyard.catalog.queries.sweep import Sweep, sweep_of
-from kernelyard.describe import caveats
 from kernelyard.describe.operations import OperationSemantics, semantics_of, tagged_models
+from kernelyard.manifest.work_specs import OperationSpec
 
 _successor = t.operations.alias("successor").c
 _OPERATION = (
@@ -87,6 +88,7 @@ class OperationDetail(TypedDict):
     illustrative: Literal[False]
     operation: OperationIdentity
     semantics: OperationSemantics
+    referenceCode: ShownText | None
     workloads: list[ListedWorkload]
     workloadPage: int
     workloadPages: int
@@ -153,6 +155,7 @@ def operation_detail(
             "supersededById": row.successor_id,
         },
         "semantics": semantics_of(manifest["spec"]),
+        "referenceCode": _reference(connection, manifest["spec"]),
         "workloads": listed,
         "workloadPage": workload_page,
         "workloadPages": paging.page_count(len(workloads), limits.MAX_PAGE_ROWS),
@@ -163,7 +166,7 @@ def operation_detail(
         "cohort": og.cohort_of(shown) if shown else None,
         "records": result_rows(connection, runs, loaded),
         "recordOverflow": shown.row.run_count - len(runs) if shown else 0,
-        "caveats": caveats.protocol_caveats(shown.setting.protocol) if shown else [],
+        "caveats": shown.caveats() if shown else [],
         "sweep": sweep_of(connection, shown, runs, groups, workloads, view.axis) if shown else None,
         "implementations": kernels.list_implementations(
             connection, kernels.OF_OPERATION, pk, start, view.limit, shown
@@ -180,6 +183,13 @@ def operation_detail(
         },
         "sources": credits_of_operations(connection, [pk]),
     }
+
+
+def _reference(connection: Connection, operation: OperationSpec) -> ShownText | None:
+    artifact = operation["reference"].get("artifact") if "reference" in operation else None
+    if artifact is None or not artifact["uri"].startswith("kernelyard:"):
+        return None
+    return read_text(connection, artifact["digest"])
 
 
 def _choose(

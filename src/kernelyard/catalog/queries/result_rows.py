@@ -144,7 +144,7 @@ def _row(connection: Connection, run: AnyRow, group: Group, now: datetime) -> Re
         "indexedAt": run.published_at,
         "stale": is_stale(run.observed_at, now),
         "disputed": False,
-        "caveats": caveats.protocol_caveats(group.setting.protocol)
+        "caveats": group.caveats()
         + caveats.figure_caveats(run.value, group.row.unit)
         + wrong_operation,
         "writtenForAnotherOperation": bool(wrong_operation),

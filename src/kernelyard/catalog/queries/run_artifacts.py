@@ -1,20 +1,38 @@
-"""The files that a run's manifests name."""
+"""The files that a run's manifests name, and those that were stored with it."""
 
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, exists, select
 from typing_extensions import TypedDict
 
+from kernelyard.catalog import files
 from kernelyard.catalog import tables as t
+from kernelyard.catalog.queries.stored_files import address_of
+from kernelyard.catalog.rows import AnyRow
 from kernelyard.manifest.run_specs import RunSpec
 
-_ARTIFACT = select(*t.artifacts.c["media_type", "size_bytes", "uri", "license"]).where(
-    t.artifacts.c.digest == bindparam("digest")
+HAS_ATTACHMENTS = exists().where(t.run_files.c.run_pk == t.runs.c.pk)
+"""As a column of a run's own query, it spares the runs that have none a second one."""
+
+_ROLES = ("evidence", "source", "problem", "reference", "input")
+_DESCRIPTIONS = select(
+    *t.artifacts.c["digest", "media_type", "size_bytes", "uri", "license"],
+    files.IS_PUBLIC.label("is_public"),
+)
+_ARTIFACT = _DESCRIPTIONS.where(t.artifacts.c.digest == bindparam("digest"))
+_link = t.run_files.alias("link")
+_ATTACHED = (
+    _DESCRIPTIONS.add_columns(_link.c.role)
+    .join_from(_link, t.artifacts)
+    .where(_link.c.run_pk == bindparam("pk"))
+    .order_by(_link.c.role, t.artifacts.c.digest)
 )
 
 
 class ListedArtifact(TypedDict):
-    """`upstream` has an address elsewhere; `unavailable` is known by its digest alone."""
+    """`public` is served here, at `uri`; `upstream` has an address elsewhere; `unavailable` is
+    known by its digest alone.
+    """
 
     role: str
     digest: str
@@ -25,8 +43,14 @@ class ListedArtifact(TypedDict):
     availability: Literal["public", "upstream", "unavailable"]
 
 
+def attachments_of(connection: Connection, run_pk: int) -> list[ListedArtifact]:
+    rows = connection.execute(_ATTACHED, {"pk": run_pk}).all()
+    ordered = sorted(rows, key=lambda row: (*_ROLES, row.role).index(row.role))
+    return [_listed(row.role, row.digest, None, row) for row in ordered]
+
+
 def artifacts_of(
-    connection: Connection, run: RunSpec, source_digest: str | None
+    connection: Connection, run: RunSpec, source_digest: str | None, attached: list[ListedArtifact]
 ) -> list[ListedArtifact]:
     evidence = run.get("evidence", {})
     named = (
@@ -39,17 +63,23 @@ def artifacts_of(
     }
     if source_digest:
         uris["source", source_digest] = None
-    return [
-        describe_artifact(connection, role, digest, uri) for (role, digest), uri in uris.items()
+    listed = {one["digest"] for one in attached}
+    return attached + [
+        describe_artifact(connection, role, digest, uri)
+        for (role, digest), uri in uris.items()
+        if digest not in listed
     ]
 
 
 def describe_artifact(
     connection: Connection, role: str, digest: str, uri: str | None = None
 ) -> ListedArtifact:
-    stored = connection.execute(_ARTIFACT, {"digest": digest}).first()
+    return _listed(role, digest, uri, connection.execute(_ARTIFACT, {"digest": digest}).first())
+
+
+def _listed(role: str, digest: str, uri: str | None, stored: AnyRow | None) -> ListedArtifact:
     uri = uri or (stored.uri if stored else None)
-    return ListedArtifact(
+    listed = ListedArtifact(
         role=role,
         digest=digest,
         mediaType=stored.media_type if stored else "application/octet-stream",
@@ -58,3 +88,6 @@ def describe_artifact(
         license=stored.license if stored else None,
         availability="upstream" if uri and uri.startswith("https://") else "unavailable",
     )
+    if stored and stored.is_public:
+        listed["uri"], listed["availability"] = address_of(digest), "public"
+    return listed

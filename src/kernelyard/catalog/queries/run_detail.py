@@ -9,16 +9,19 @@ from typing_extensions import TypedDict
 
 from kernelyard.catalog import tables as t
 from kernelyard.catalog.joins import Link, linked
-from kernelyard.catalog.queries import references, result_rows
+from kernelyard.catalog.queries import references, result_rows, run_artifacts
+from kernelyard.catalog.queries.commit_history import COMMIT_LABEL, CommitHistory, history_around
 from kernelyard.catalog.queries.context import Group, load_groups
 from kernelyard.catalog.queries.credits import credit
-from kernelyard.catalog.queries.run_artifacts import ListedArtifact, artifacts_of
+from kernelyard.catalog.queries.run_artifacts import ListedArtifact
+from kernelyard.catalog.queries.run_evidence import Measured, evidence_digest, measured_of
 from kernelyard.catalog.queries.shapes import Credit, Device, Figure, License, Ref
+from kernelyard.catalog.queries.source_code import SourceCode, source_code
 from kernelyard.catalog.rows import AnyRow, from_json, stored_spec
 from kernelyard.catalog.run_facts import evidence_of, reasons_of
-from kernelyard.describe import caveats, facts, workloads
+from kernelyard.describe import caveats, facts, measuring, workloads
 from kernelyard.describe.facts import Fact
-from kernelyard.manifest.run_specs import RunSpec, RunStatus
+from kernelyard.manifest.run_specs import ProtocolSpec, RunSpec, RunStatus
 from kernelyard.manifest.work_specs import OperationSpec, SuiteCase, WorkloadSpec, as_case, as_suite
 from kernelyard.policy.eligibility import is_stale
 from kernelyard.policy.evidence import EvidenceLevel
@@ -111,7 +114,10 @@ class Provenance(TypedDict):
 
 
 class RunDetail(TypedDict):
-    """`primary` is null for a run that has no figure. It is never a stand-in zero."""
+    """`primary` is null for a run that has no figure. It is never a stand-in zero.
+
+    `measured` and `sourceCode` are null unless their files are stored here, in a known form.
+    """
 
     illustrative: Literal[False]
     run: RunIdentity
@@ -134,6 +140,9 @@ class RunDetail(TypedDict):
     environment: list[Fact]
     labels: dict[str, str]
     artifacts: list[ListedArtifact]
+    measured: Measured | None
+    sourceCode: SourceCode | None
+    commitHistory: CommitHistory | None
     provenance: Provenance
     caveats: list[str]
     attestations: list[Any]
@@ -146,6 +155,7 @@ _DETAIL = linked(
         *t.runs.c["manifest", "supersedes_id", "retraction"],
         *(t.sources.c[name].label(f"source_{name}") for name in ("name", "kind", "policy")),
         t.implementations.c.source_digest,
+        run_artifacts.HAS_ATTACHMENTS.label("has_attachments"),
     ).outerjoin(t.group_summaries, t.group_summaries.c.group_pk == t.runs.c.group_pk),
     t.runs,
     Link("group", t.groups),
@@ -158,8 +168,8 @@ _DETAIL = linked(
 ).where(t.runs.c.pk == bindparam("pk"))
 
 
-def run_detail(connection: Connection, reference: str) -> RunDetail:
-    """`reference` is an id or a full digest."""
+def run_detail(connection: Connection, reference: str, *, brief: bool = False) -> RunDetail:
+    """`reference` is an id or a full digest. `brief` reads no stored file and no history."""
     pk = references.require(connection, t.runs, reference, "run")
     run = connection.execute(_DETAIL, {"pk": pk}).one()
     group = load_groups(connection, [run.group_pk])[run.group_pk]
@@ -167,7 +177,17 @@ def run_detail(connection: Connection, reference: str) -> RunDetail:
     spec: RunSpec = manifest["spec"]
     workload: WorkloadSpec = stored_spec(run.workload_manifest)
     protocol = group.setting.protocol
-    native = spec.get("sourceNative")
+    native, labels = spec.get("sourceNative"), manifest["metadata"].get("labels", {})
+    attached = run_artifacts.attachments_of(connection, pk) if run.has_attachments else []
+    artifacts = run_artifacts.artifacts_of(connection, spec, run.source_digest, attached)
+    held = {one["digest"] for one in artifacts if one["availability"] == "public" and not brief}
+    measured = code = history = None
+    if (evidence := evidence_digest(spec)) and evidence in held:
+        measured = measured_of(connection, evidence, spec)
+    if run.source_digest in held:
+        code = source_code(connection, run.source_digest, run.implementation_license_concluded)
+    if COMMIT_LABEL in labels and not brief:
+        history = history_around(connection, group, run)
     return {
         "illustrative": False,
         "run": {
@@ -199,26 +219,20 @@ def run_detail(connection: Connection, reference: str) -> RunDetail:
         "hardware": group.device(),
         "workload": _workload(group, workload, stored_spec(run.operation_manifest)),
         "correctness": _correctness(spec),
-        "correctnessSummary": caveats.correctness_summary(spec, workload),
-        "measurements": [
-            {
-                "metric": one["metric"],
-                "statistic": one["statistic"],
-                "statisticLabel": caveats.statistic_label(one["statistic"], protocol),
-                "value": one["value"],
-                "unit": one["unit"],
-                "sampleCount": one.get("sampleCount"),
-            }
-            for one in measurements_of(spec)
-        ],
+        "correctnessSummary": _summary(run, spec, protocol, workload, measured),
+        "measurements": _measurements(spec, protocol),
         "protocol": facts.protocol_facts(protocol),
         "environment": facts.environment_facts(group.setting.environment),
-        "labels": manifest["metadata"].get("labels", {}),
-        "artifacts": artifacts_of(connection, spec, run.source_digest),
+        "labels": labels,
+        "artifacts": artifacts,
+        "measured": measured,
+        "sourceCode": code,
+        "commitHistory": history,
         "provenance": _provenance(run, spec),
-        "caveats": caveats.run_caveats(spec, protocol)
+        "caveats": _resized_caveats(labels, protocol, measured)
+        + caveats.run_caveats(spec, protocol)
         + caveats.figure_caveats(run.value, group.row.unit)
-        + caveats.source_caveats(spec, run.source_slug)
+        + caveats.source_caveats(spec, protocol, run.source_slug)
         + result_rows.operation_caveats(connection, run, group),
         "attestations": [],
         "manifest": {
@@ -233,6 +247,44 @@ def retraction_reason(retraction_json: str | None) -> str:
     given = from_json(retraction_json)
     reason = given.get("reason") if isinstance(given, dict) else given
     return reason if isinstance(reason, str) and reason else "no reason was given"
+
+
+def _summary(
+    run: AnyRow,
+    spec: RunSpec,
+    protocol: ProtocolSpec,
+    workload: WorkloadSpec,
+    measured: Measured | None,
+) -> str:
+    if run.source_slug != measuring.MEASURED_SOURCE or not measuring.is_measured(protocol):
+        return caveats.correctness_summary(spec, workload)
+    outcome = measured["outcome"] if measured else None
+    return caveats.judged_summary(spec, protocol, outcome, as_suite(workload) is not None)
+
+
+def _resized_caveats(
+    labels: dict[str, str], protocol: ProtocolSpec, measured: Measured | None
+) -> list[str]:
+    axes = labels.get("resized", "") if measuring.is_measured(protocol) else ""
+    before = measured["resizedFrom"] if measured else {}
+    return [measuring.resized_caveat(axes, before)] if axes or before else []
+
+
+def _measurements(run: RunSpec, protocol: ProtocolSpec) -> list[RunMeasurement]:
+    renamed = {("latency", "mean"): "geomean"} if caveats.has_geometric_mean(run) else {}
+    return [
+        RunMeasurement(
+            metric=one["metric"],
+            statistic=one["statistic"],
+            statisticLabel=caveats.statistic_label(
+                renamed.get((one["metric"], one["statistic"]), one["statistic"]), protocol
+            ),
+            value=one["value"],
+            unit=one["unit"],
+            sampleCount=one.get("sampleCount"),
+        )
+        for one in measurements_of(run)
+    ]
 
 
 def _lifecycle(run: AnyRow) -> Lifecycle:

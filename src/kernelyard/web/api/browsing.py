@@ -70,14 +70,15 @@ def get_implementation(
     reference: p.IdOrSlug,
     include: Annotated[
         Literal["source"] | None,
-        Query(description="Accepted, but a catalog holds no code to give."),
+        Query(description="Adds a stored solution's whole entry file, as `sourceCode.content`."),
     ] = None,
     page: p.Page = 1,
     limit: p.Limit = limits.PAGE_ROWS,
 ) -> Response:
     """A kernel's results, source, licence and install recipe."""
     with reading(request) as catalog:
-        return answer(implementation_detail(catalog, reference, page, limit))
+        body = implementation_detail(catalog, reference, page, limit, with_content=bool(include))
+    return answer(body)
 
 
 @router.get("/projects/{slug}", response_model=ProjectDetail)

@@ -16,6 +16,7 @@ from kernelyard.catalog.queries.run_list import (
     parse_labels,
     parse_time,
 )
+from kernelyard.describe.caveats import status_words
 from kernelyard.describe.citation import Citation
 from kernelyard.describe.quantities import format_quantity
 from kernelyard.describe.software import short_name
@@ -84,14 +85,14 @@ def run(request: Request, reference: str) -> Response:
 @router.get("/runs/{reference}/manifest.json")
 def run_manifest(request: Request, reference: str) -> Response:
     with reading(request) as catalog:
-        body = run_detail(catalog, reference)
+        body = run_detail(catalog, reference, brief=True)
     return Response(_indented(body["manifest"]), media_type="application/json")
 
 
 @router.get("/runs/{reference}/citation.bib")
 def run_citation(request: Request, reference: str) -> Response:
     with reading(request) as catalog:
-        body = run_detail(catalog, reference)
+        body = run_detail(catalog, reference, brief=True)
     return Response(_citation(request, body).as_bibtex(), media_type="text/plain")
 
 
@@ -115,7 +116,7 @@ def _citation(request: Request, body: RunDetail) -> Citation:
         body["provenance"]["source"],
         body["operation"]["name"],
     )
-    result = body["run"]["status"].replace("_", " ")
+    result = status_words(body["run"]["status"], primary)
     if primary:
         figure = f"{format_quantity(primary['value'], primary['unit'])} ({body['statisticLabel']})"
         result = figure if result == "passed" else f"{figure}, {result}"

@@ -35,7 +35,7 @@ def records_feed(request: Request, notable: bool = False) -> Response:
 @router.get("/badges/runs/{reference}.svg")
 def run_badge(request: Request, reference: str) -> Response:
     with reading(request) as catalog:
-        body = run_detail(catalog, reference)
+        body = run_detail(catalog, reference, brief=True)
     rank, size, has_rival = (
         body["cohort"]["rank"],
         body["cohort"]["size"],

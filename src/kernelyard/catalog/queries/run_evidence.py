@@ -1,0 +1,156 @@
+"""What the evidence file of a measured run says, within bounds that suit a page."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from kernelyard import limits
+from kernelyard.catalog import tables as t
+from kernelyard.catalog.queries import stored_files
+from kernelyard.catalog.queries.samples import Samples, samples_of
+from kernelyard.catalog.rows import lookup
+from kernelyard.describe import measuring
+from kernelyard.manifest import evidence as e
+from kernelyard.manifest.run_specs import RunSpec
+
+_LOG_CHARACTERS = 16_000
+_LINE_CHARACTERS = 1000
+_LISTED_LINES = 50
+
+
+class RuleVerdict(TypedDict):
+    """`passed` is null where the rule's checks were not all made."""
+
+    rule: e.Rule
+    name: str
+    decides: bool
+    passed: bool | None
+    objection: str | None
+
+
+class Checks(TypedDict):
+    verdicts: list[RuleVerdict]
+    checkedCalls: int
+    probes: list[str]
+
+
+class Isolation(TypedDict):
+    level: str
+    tool: str
+    meaning: str | None
+
+
+class CaseResult(TypedDict):
+    """`runId` is null if this catalog has not published the case's run."""
+
+    label: str
+    outcome: str
+    medianNs: int | None
+    runId: str | None
+
+
+class Measured(TypedDict):
+    """From the evidence file at `uri`, which has whatever is cut short here with an ellipsis.
+
+    `untimed` runs were interpreted, compiled or not run: they did not fail, and have no time.
+    `otherUsers` is the GPU's use before the job and after it.
+    """
+
+    uri: str
+    outcome: str
+    untimed: bool
+    log: str
+    notes: list[str]
+    resizedFrom: dict[str, str]
+    seed: str
+    isolation: Isolation
+    checks: Checks | None
+    timing: Samples | None
+    kernels: list[str]
+    otherUsers: list[e.CardUse]
+    cases: list[CaseResult]
+
+
+def evidence_digest(run: RunSpec) -> str | None:
+    """The one that the run's digest vouches for. An export could attach any other file."""
+    named = run.get("evidence", {})
+    artifact = named.get("rawSamples") or named.get("logs")
+    return artifact["digest"] if artifact else None
+
+
+def measured_of(connection: Connection, digest: str, run: RunSpec) -> Measured | None:
+    evidence = stored_files.read_document(connection, digest, e.Evidence)
+    if evidence is None:
+        return None
+    isolation, resized = evidence["isolation"], evidence.get("resizedFrom", {})
+    timing = evidence.get("timing") if "timing" in run else None
+    return Measured(
+        uri=stored_files.address_of(digest),
+        outcome=_line(evidence["outcome"]),
+        untimed=run["status"] == "incomplete_evidence" and evidence["outcome"] in measuring.UNTIMED,
+        log=_log(evidence["log"]),
+        notes=_lines(evidence["notes"]),
+        resizedFrom={
+            _line(name): _line(str(size)) for name, size in islice(resized.items(), _LISTED_LINES)
+        },
+        seed=_line(evidence["seed"]),
+        isolation=Isolation(
+            level=_line(isolation["level"]),
+            tool=_line(isolation["tool"]),
+            meaning=measuring.ISOLATIONS.get(isolation["level"]),
+        ),
+        checks=_checks(evidence["verdicts"]) if "verdicts" in evidence else None,
+        timing=samples_of(timing) if timing else None,
+        kernels=_lines(evidence.get("kernels", [])),
+        otherUsers=evidence.get("otherUsers", [])[:2],
+        cases=_cases(connection, evidence.get("cases", [])[: limits.PROBLEM_WORKLOADS]),
+    )
+
+
+def _checks(verdicts: e.Verdicts) -> Checks:
+    def verdict(rule: e.Rule) -> RuleVerdict:
+        objection = verdicts[rule]["objection"]
+        return RuleVerdict(
+            rule=rule,
+            name=measuring.RULES[rule],
+            decides=rule == verdicts["rule"],
+            passed=verdicts[rule]["passed"],
+            objection=objection and _line(objection),
+        )
+
+    return Checks(
+        verdicts=[verdict("strict"), verdict("sol")],
+        checkedCalls=verdicts["checkedCalls"],
+        probes=_lines(verdicts["probes"]),
+    )
+
+
+def _cases(connection: Connection, members: Sequence[e.SuiteMember]) -> list[CaseResult]:
+    runs = lookup(connection, t.runs.c.digest, (m["run"] for m in members), "id", "published_at")
+    ids = {digest: run.id for digest, run in runs.items() if run.published_at}
+    return [
+        CaseResult(
+            label=_line(one["label"]),
+            outcome=_line(one["outcome"]),
+            medianNs=one["medianNs"],
+            runId=ids.get(one["run"]),
+        )
+        for one in members
+    ]
+
+
+def _line(text: str) -> str:
+    return text if len(text) <= _LINE_CHARACTERS else text[:_LINE_CHARACTERS] + "…"
+
+
+def _lines(texts: Sequence[str]) -> list[str]:
+    more = [f"… and {len(texts) - _LISTED_LINES:,} more"] if len(texts) > _LISTED_LINES else []
+    return [*map(_line, texts[:_LISTED_LINES]), *more]
+
+
+def _log(text: str) -> str:
+    """A compiler names the cause first, and a traceback last."""
+    half = _LOG_CHARACTERS // 2
+    return text if len(text) <= _LOG_CHARACTERS else f"{text[:half]}\n…\n{text[-half:]}"

@@ -1,0 +1,66 @@
+"""Stored files, as downloads that no browser will run or render."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from kernelyard import limits
+from kernelyard.catalog import files
+from kernelyard.catalog.queries.source_code import source_file
+from kernelyard.catalog.queries.stored_files import require_file
+from kernelyard.web.api.answers import api_router
+from kernelyard.web.site import reading
+
+router = api_router()
+
+# Never the type that came with the file: with that, a page of this site could load it as a script.
+_BYTES = "application/octet-stream"
+
+
+@router.get(
+    "/artifacts/{digest}",
+    response_class=Response,
+    responses={200: {"content": {_BYTES: {}}, "description": "The file's bytes."}},
+)
+def get_artifact(
+    request: Request,
+    digest: str,
+    file: Annotated[
+        int | None,
+        Query(ge=1, le=limits.SOLUTION_FILES, description="One file of a stored solution."),
+    ] = None,
+) -> Response:
+    """A stored file, unless only unpublished runs use it."""
+    with reading(request) as catalog:
+        stored = require_file(catalog, digest)
+        source = source_file(catalog, stored.digest, file) if file else None
+    if source:
+        name = re.sub(r"[^\w.-]", "_", source["path"].rpartition("/")[2][-100:], flags=re.ASCII)
+        return Response(source["content"], media_type=_BYTES, headers=_headers(name or "source"))
+
+    def parts() -> Iterator[bytes]:
+        for position in range(len(files.part_starts(stored.size))):
+            with reading(request) as catalog:  # So that a slow client holds no connection.
+                part = files.read_part(catalog, stored.pk, position)
+            yield part
+
+    headers = _headers(stored.digest.removeprefix("sha256:")[:12] + _suffix(stored.media_type))
+    headers["content-length"] = str(stored.size)
+    return StreamingResponse(parts(), media_type=_BYTES, headers=headers)
+
+
+def _suffix(media_type: str) -> str:
+    if media_type.endswith("json"):
+        return ".json"
+    return ".txt" if media_type.startswith("text/") else ".bin"
+
+
+def _headers(name: str) -> dict[str, str]:
+    return {
+        "content-disposition": f'attachment; filename="{name}"',
+        "content-security-policy": "sandbox",  # Beside the policy that every response gets.
+        "cache-control": "public, max-age=31536000, immutable",
+    }
