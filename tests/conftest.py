@@ -37,6 +37,7 @@ def pytest_runtest_makereport(item):
 def _away_from_the_users_catalog(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNELYARD_DB", str(tmp_path_factory.mktemp("default") / "catalog.db"))
+        patch.setenv("KERNELYARD_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("NO_PROXY", "127.0.0.1")
         yield
 

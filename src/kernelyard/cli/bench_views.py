@@ -13,6 +13,7 @@ from kernelyard.describe.quantities import UNKNOWN, format_duration, format_rati
 from kernelyard.policy.statistics import Estimate
 from kernelyard.workflows.measuring import Recorded
 
+_SHOWN_LOGS = 3
 _SHOWN_LOG_LINES = 12
 _SHORT_ID = 13
 _WIDE_INTERVAL = 1.5
@@ -102,20 +103,25 @@ def _print_logs(measurement: Measurement, verbose: bool) -> None:
     for result in measurement.results:
         if result.trial.fault:
             by_log[result.trial.fault.log].append(result.trial.workload.label)
-    for log, labels in by_log.items():
+    shown = list(by_log.items())[: None if verbose else _SHOWN_LOGS]
+    for log, labels in shown:
         say()
         say(f"{labels[0] if len(labels) == 1 else plural(len(labels), 'workload')}:")
         print_log(scrubbed(log), whole=verbose)
+    if len(shown) < len(by_log):
+        say()
+        say(f"-v shows {plural(len(by_log) - len(shown), 'more log')}.")
     wrong = (one.trial.status == "incorrect_numerical" for one in measurement.results)
     if any(wrong):
         say(f"To draw these inputs again: --seed {measurement.circumstances.seed}")
 
 
 def _print_notes(measurement: Measurement) -> None:
-    notes: list[str] = []
+    workloads = measurement.circumstances.problem.workloads
+    resized = sorted({name for workload in workloads for name in workload.resized_from})
+    notes = [f"--axis changed {', '.join(resized)}"] if resized else []
     for result in measurement.results:
         notes += map(scrubbed, result.trial.notes)
-        notes += (f"--axis changed {name}" for name in result.trial.workload.resized_from)
         notes += filter(None, [_CLOCK_NOTES.get(result.clock or "")])
         interval = (latency := measurement.latency(result)) and latency.interval
         if interval and interval[1] > _WIDE_INTERVAL * interval[0]:

@@ -99,8 +99,8 @@ def record(
         warn(warning)
     with catalog.read() as connection:
         return Recorded(
-            [run_detail(connection, run.digest) for run in made.cases],
-            run_detail(connection, made.suite.digest) if made.suite else None,
+            [run_detail(connection, run.digest, brief=True) for run in made.cases],
+            run_detail(connection, made.suite.digest, brief=True) if made.suite else None,
         )
 
 

@@ -23,7 +23,7 @@ _MODULE = re.compile(r"^\s*PYBIND11_MODULE\s*\(\s*(\w+)", re.MULTILINE)
 _CUDA_HEADER = re.compile(r"#\s*include\s*[<\"](\w+/cuda/|cu(da|blas|dnn|tlass|sparse))")
 _ARCHITECTURE_FLAG = re.compile(r"--?(gencode|generate-code|arch|gpu-architecture|code|gpu-code)")
 _BINDING = """
-#include <torch/extension.h>
+#include <torch/csrc/utils/pybind.h>
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {{ module.def("{0}", &{0}); }}
 """
 _LARGEST_MODULE_BYTES = limits.GIB

@@ -19,6 +19,15 @@ _LOG_CHARACTERS = 5000
 _MISSING_HEADER = re.compile(r"fatal error: '?([\w/.+-]+)'?(?:: No such file| file not found)")
 _VENDOR_HEADER = re.compile(r"cu(blas|dnn|sparse|solver|fft|rand|tlass|te)|nccl|tvm/|omp\.h")
 _DIAGNOSTIC = re.compile(r"\berror\b|undefined (reference|symbol)", re.IGNORECASE)
+_LINEAR_ALGEBRA = re.compile(r"cu(blas|sparse|solver)|CUDABlas", re.IGNORECASE)
+_STAND_IN_HEADER = """#pragma once
+#include <cuda_runtime_api.h>
+typedef struct cublasContext* cublasHandle_t;
+typedef struct cublasLtContext* cublasLtHandle_t;
+typedef struct cusparseContext* cusparseHandle_t;
+typedef struct cusolverDnContext* cusolverDnHandle_t;
+typedef int cublasStatus_t, cusparseStatus_t, cusolverStatus_t;
+"""
 
 
 class Role:
@@ -56,6 +65,7 @@ class Role:
         folders = [self._sources, *cpp_extension.include_paths(), sysconfig.get_path("include")]
         common = [
             *(f"-I{one}" for one in (*folders, home / "include", *_packaged_headers())),
+            *self._stand_in_headers(),
             f"-DTORCH_EXTENSION_NAME={name}",
             "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE",  # A CPU build of torch lacks that header.
             "-std=c++20",
@@ -82,6 +92,23 @@ class Role:
         if all(faults):
             raise next(one for one in faults if one)
         return {"errors": [fault and fault.log.partition("\n")[0] for fault in faults]}
+
+    def _stand_in_headers(self) -> list[str]:
+        """Torch's CUDA headers name these libraries' types, and a bare toolkit lacks them."""
+        files = (one for one in Path(self._sources).rglob("*") if one.is_file())
+        if any(_LINEAR_ALGEBRA.search(one.read_text(errors="replace")) for one in files):
+            return []
+        folder = Path("stand-ins")
+        folder.mkdir()
+        for header in (
+            "cublas_v2.h",
+            "cublasLt.h",
+            "cusparse.h",
+            "cusolverDn.h",
+            "cusolver_common.h",
+        ):
+            (folder / header).write_text(_STAND_IN_HEADER)
+        return [f"-I{folder}"]  # After every real folder.
 
     def _failure(self, output: str) -> Fault:
         """Leads with the first diagnostic, and drops the command lines that ninja echoes."""

@@ -160,8 +160,10 @@ class Remote:
                 on_disk = watches % _WATCHES_PER_DISK_CHECK == 0
                 self.sandbox.check_limits(self._tree.members(), disk=on_disk)
                 # A child may hold the channel open after the process itself has died.
-                if self._pid is not None and not self._tree.private_bytes(self._pid):
-                    raise self._death()
+                if self._pid is not None and self._has_stopped() and not self._poll.poll(0):
+                    if not self._tree.private_bytes(self._pid):
+                        raise self._death()
+                    raise Fault("suspected_reward_hack", "it stopped itself without answering")
             if time.monotonic() > deadline:
                 raise Fault("timeout", f"no answer within {seconds:g} s")
 

@@ -34,7 +34,9 @@ def check_call(contestant: Contestant, call: Call, trial: Trial, rule: Rule) -> 
     trial.output_bytes = min(one.raw.nbytes for one in found)
     finding = sol_finding(case, found, draw.expected)
     changed = _changed_inputs(contestant, call)
-    objection = trial.strict_objection or case.strict.objection(found, draw)
+    objection = trial.strict_objection or case.strict.objection(
+        found, draw, meets_tolerance=finding.objection is None
+    )
     if objection and rule == "strict" and contestant.solution.destination_passing:
         # The second verdict is about SOL-ExecBench's call, whose destinations are zeros.
         found = contestant.outputs(contestant.call(draw, no_flush, poison=False), draw.expected)
@@ -63,7 +65,8 @@ def check_probe(contestant: Contestant, probe: Probe, trial: Trial) -> None:
     except ProblemFault:
         raise
     except Fault as fault:
-        raise Fault(fault.status, f"with {probe.description}: {fault.log}") from None
+        context = f"right on the usual inputs, but not with {probe.description}"
+        raise Fault(fault.status, f"{context}: {fault.log}") from None
     trial.probes.append(probe.description)
 
 

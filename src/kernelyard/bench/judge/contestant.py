@@ -170,6 +170,7 @@ class Contestant:
     def _fork(self) -> Remote:
         self.stop()
         self.sandbox.arena.discard()
+        self._steals = 0
         self._shift = secrets.randbelow(_SHIFTS) * wire.ALIGNMENT
         self._remote = Remote(self.sandbox)
         is_transparent = self._device == "cpu" and self._remote.is_transparent

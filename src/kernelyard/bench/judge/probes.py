@@ -63,7 +63,7 @@ def probes(case: Case) -> Iterator[Probe]:
                 draw = case.draw(edits, seed=seed)
                 change = relative_change(draw.expected, usual)
             if draw and change is not None and (change >= _ENOUGH_CHANGE or len(amounts) == 1):
-                how = "with mixed signs" if kind == "sign" else f"× {_spelled(amount)}"
+                how = "of mixed signs" if kind == "sign" else f"× {_spelled(amount)}"
                 yield probe(f"{', '.join(names)} {how}", draw)
                 break
 

@@ -186,6 +186,7 @@ class Recorder:
             protocol=protocol,
             environment=self.environment,
             source_slug=SOURCE.slug,
+            reported=False,
             attachments=[("evidence", digest), *self._shared, *self._inputs(positions)],
         )
 

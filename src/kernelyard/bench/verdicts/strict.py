@@ -105,10 +105,14 @@ class StrictRule:
         self._noise = [_Noise() for _ in names]
         self._has_surveyed = False
 
-    def objection(self, found: Sequence[Values], answers: Answers) -> str | None:
-        """`found` has the shapes and dtypes of `answers.expected`."""
+    def objection(
+        self, found: Sequence[Values], answers: Answers, *, meets_tolerance: bool = False
+    ) -> str | None:
+        """`found` is shaped like `answers.expected`. `meets_tolerance` saves a second check."""
         for index, (ours, expected) in enumerate(zip(found, answers.expected, strict=True)):
-            if ours.has_bytes_of(expected) or not self._against(index, ours, expected, None)[0]:
+            if ours.has_bytes_of(expected):
+                continue
+            if not self._against(index, ours, expected, _Noise(), meets_tolerance)[0]:
                 continue
             truth = self._learn(answers)[index]
             if truth is None:
@@ -168,10 +172,10 @@ class StrictRule:
         return Yardstick(budget, roundoff, output.dtype, max(pooled, self._least_scales[index]))
 
     def _against(
-        self, index: int, found: Values, truth: Values, noise: _Noise | None
+        self, index: int, found: Values, truth: Values, noise: _Noise, meets_tolerance: bool = False
     ) -> tuple[str | None, float]:
         """The objection, and the median row's error as a multiple of its limit."""
-        name, noise = self._names[index], noise or _Noise()
+        name = self._names[index]
         if not found.dtype.is_float:
             return _integer_objection(name, found, truth, noise)
         yardstick = self._yardstick(index, found)
@@ -179,7 +183,7 @@ class StrictRule:
         factors = (_TIMES_THE_WORST, _TIMES_THE_WORST, _TIMES_THE_USUAL, _TIMES_THE_USUAL)
         limits = [max(1, factor * one) for factor, one in zip(factors, noise.worst, strict=False)]
         objection = self._describe(name, found, truth, seen, limits, yardstick.budget)
-        if objection is None and self._tolerance is not None:
+        if objection is None and self._tolerance is not None and not meets_tolerance:
             slack, cap = _NOISE_IN_ATOL * noise.absolute, self._tolerance.max_error_cap
             widened = replace(
                 self._tolerance,
@@ -268,4 +272,4 @@ def relative_change(one: Sequence[Values], other: Sequence[Values]) -> float:
 
 
 def _percent(share: float) -> str:
-    return f"{share * 100:.2g}%" if share < 0.995 else f"{share * 100:,.0f}%"[:20]
+    return f"{share * 100:,.0f}%" if 0.1 <= share < 1000 else f"{share * 100:.2g}%"
