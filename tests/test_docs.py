@@ -61,8 +61,8 @@ def test_every_route_is_documented(sqlite_catalog):
 def test_the_stated_size_limits_are_the_real_ones():
     for name in vars(limits):
         if name.endswith("_BYTES"):
-            assert limits.describe_size(getattr(limits, name)) in manual("importing.md") + manual(
-                "api.md"
+            assert limits.describe_size(getattr(limits, name)) in "".join(
+                map(manual, ("importing.md", "api.md", "problems.md"))
             )
 
 

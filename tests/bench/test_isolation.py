@@ -40,7 +40,7 @@ def look():
         "writing the root": lambda: Path("/written").write_text("x"),
         "judge": lambda: "pytest" in Path("/proc/{judge}/cmdline").read_text(),
         "host name": lambda: socket.gethostname() != "sandbox",
-        "capabilities": lambda: "CapEff:\\t0000000000000000" not in open("/proc/self/status").read(),
+        "capabilities": lambda: "CapEff:\\t" + "0" * 16 not in open("/proc/self/status").read(),
     }}.items() if can(action)]))
 """
 

@@ -62,7 +62,7 @@ def test_a_few_huge_elements():
     spoiled[3, 17] = 1e30
     assert verdicts(spoiled, NORMAL) == (
         True,
-        f"y[3, 17] is 1e+30, expected {np.float32(NORMAL[3, 17]):.7g}, and rounding explains ±0.0023",
+        "y[3, 17] is 1e+30, expected 1.870752, and rounding explains ±0.0023",
     )
     spoiled.ravel()[: NORMAL.size * 9 // 1000] = 1e30
     passes, objection = verdicts(spoiled, NORMAL)

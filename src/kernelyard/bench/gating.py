@@ -24,10 +24,10 @@ from kernelyard.policy import statistics
 
 Verdict = Literal["faster", "slower", "same", "undecided", "incorrect"]
 
-CONFIDENCE = 0.99
-"""Above the usual 95%, because the interval is looked at after every pair of processes."""
+CONFIDENCE = 0.95
+"""Looking after every pair loosens this only near the threshold, where either verdict will do."""
 _FEWEST_PAIRS = 3
-_SAMPLING = Sampling(least_calls=3, most_calls=16, seconds=0.8)
+_SAMPLING = Sampling(least_calls=3, most_calls=20, seconds=0.8)
 
 
 class Side(TypedDict):

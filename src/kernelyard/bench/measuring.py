@@ -23,7 +23,9 @@ FEWEST_PROCESSES = 3
 TIMED_CALLS = 50
 _SLOW_HEAT_SECONDS = 3
 _LEAST_CALLS = 3
-_SAMPLING_SECONDS = 1.0
+_SAMPLING_SECONDS = 1.5
+"""For each process, shared among the workloads."""
+_LEAST_SECONDS_PER_WORKLOAD = 0.08
 
 
 @dataclass(slots=True)
@@ -114,7 +116,8 @@ def _run_heats(job: Job, listener: Listener) -> None:
     )
     calls = math.ceil(config.get("iterations", TIMED_CALLS) / planned)
     least = calls if "iterations" in config else min(calls, _LEAST_CALLS)
-    sampling = Sampling(least, calls, _SAMPLING_SECONDS, config.get("warmup_runs", 0))
+    seconds = max(_SAMPLING_SECONDS / max(count, 1), _LEAST_SECONDS_PER_WORKLOAD)
+    sampling = Sampling(least, calls, seconds, config.get("warmup_runs", 0))
     trials = job.entrants[0].trials
     while done < planned and (live := sum(one.fault is None for one in trials)):
         for entrant in job.entrants[1:]:

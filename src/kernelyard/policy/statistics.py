@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 Verdict = Literal["faster", "slower", "same", "undecided"]
 
 STABLE_WINDOW = 3
-STABLE_GAIN = 0.03
+STABLE_GAIN = 0.05
 
 
 class Estimate(NamedTuple):
@@ -45,7 +45,9 @@ def suite_latency(workloads: Sequence[Sequence[Sequence[float]]]) -> Estimate:
 
 def paired_log_speedup(base: Sequence[float], candidate: Sequence[float]) -> float:
     """Calls at the same index ran back to back, so a drift in the machine's speed cancels."""
-    return median(math.log(one / other) for one, other in zip(base, candidate, strict=True))
+    logs = sorted(math.log(one / other) for one, other in zip(base, candidate, strict=True))
+    quarter = (len(logs) + 1) // 4  # The middle half: steadier than the median.
+    return fmean(logs[quarter : len(logs) - quarter])
 
 
 def speedup(log_speedups: Sequence[float], confidence: float) -> Estimate:

@@ -14,7 +14,8 @@ from kernelyard.bench import wire
 from kernelyard.bench.inside import tensors
 from kernelyard.bench.outcomes import Fault
 
-_MARKER = "spin_kernel"  # What torch.cuda._sleep launches.
+_MARKER = "FillFunctor<unsigned long>"  # Filling a uint64 tensor, which next to no kernel does.
+_LONGEST_PRIMED_NS = 5_000_000
 _NAMED_KERNELS = 40
 _NAME_CHARACTERS = 200
 
@@ -24,13 +25,14 @@ class CudaTimer:
         # Taken before the solution is loaded, so that replacing torch's own changes nothing.
         self._driver = ctypes.CDLL("libcuda.so.1")
         self._synchronize = torch._C._cuda_synchronize
-        self._mark = torch._C._cuda_sleep
+        self._mark = torch.empty(1, dtype=torch.uint64, device="cuda").fill_
         self._now = time.perf_counter_ns
         cache_bytes = torch.cuda.get_device_properties(0).L2_cache_size
         self._flush = torch.empty(2 * cache_bytes, dtype=torch.uint8, device="cuda")
         self._buffers: dict[tuple[int, int], tuple[wire.Slot, torch.Tensor]] = {}
         self._in_use: list[tuple[wire.Slot, torch.Tensor]] = []
         self._wanted: list[tuple[wire.Slot, torch.Tensor]] = []
+        self._primer: Callable[[], object] | None = None
 
     def buffer(self, slot: wire.Slot) -> torch.Tensor:
         """The same address for each call on a workload, so that a solution can replay a graph."""
@@ -41,7 +43,7 @@ class CudaTimer:
         return self._buffers[key][1]
 
     def release(self) -> None:
-        self._buffers, self._in_use = {}, []
+        self._buffers, self._in_use, self._primer = {}, [], None
         torch.cuda.empty_cache()
 
     def download(self, arena: mmap.mmap) -> None:
@@ -53,11 +55,19 @@ class CudaTimer:
     ) -> tuple[Sequence[torch.Tensor], dict[str, Any]]:
         self._in_use, self._wanted = self._wanted, []
         self._buffers = {(slot["offset"], slot["size"]): (slot, one) for slot, one in self._in_use}
-        for slot, content in self._in_use:
-            content.copy_(tensors.bytes_at(arena, slot))
-        self._synchronize()
-        self._driver.cuCtxResetPersistingL2Cache()
+        inputs = [tensors.bytes_at(arena, slot) for slot, _ in self._in_use]
+        if self._primer is not None:
+            inputs = [one.cuda() for one in inputs]  # A slow upload would undo the priming.
         with _tracing() as activities:
+            # Just resumed, the host launches several times slower than in a loop, and the gaps
+            # between kernels count. Repeating the last call, on its old inputs, warms it.
+            if self._primer is not None:
+                self._primer()
+                self._synchronize()
+            for (_, content), new in zip(self._in_use, inputs, strict=True):
+                content.copy_(new)
+            self._synchronize()
+            self._driver.cuCtxResetPersistingL2Cache()
             self._flush.zero_()
             self._mark(1)
             self._synchronize()
@@ -68,6 +78,7 @@ class CudaTimer:
             self._mark(1)
             copies = [_snapshot(one) for one in results]
             self._synchronize()
+        self._primer = call if elapsed < _LONGEST_PRIMED_NS else None
         marks = [at for at, (_, _, name) in enumerate(activities) if _MARKER in name]
         own = activities[marks[0] + 1 : marks[-1]] if len(marks) >= 2 else []
         if own and any(not one.is_cuda and one.dim() for one in results):

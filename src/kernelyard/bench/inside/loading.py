@@ -42,7 +42,9 @@ def symbol_of(module: ModuleType, name: str) -> Any:
 def seed_all(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed % 2**32)
-    torch.manual_seed(seed)
+    torch.default_generator.manual_seed(seed)  # torch.manual_seed takes a millisecond.
+    if torch.cuda.is_available():
+        torch.cuda.manual_seed(seed)
 
 
 def build_model(kind: Any, problem: ModuleType, seed: int, device: str) -> torch.nn.Module:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import torch
 
@@ -13,6 +15,7 @@ _UNIFORM = {
     "log_gate": (-5.0, 0.0),
     "running_decay": (-0.1, 0.0),
 }
+_PIECE = 1 << 18
 
 
 def draw(rule: str, shape: Sequence[int], dtype: torch.dtype, device: str) -> torch.Tensor:
@@ -31,7 +34,7 @@ def draw(rule: str, shape: Sequence[int], dtype: torch.dtype, device: str) -> to
             return _pack_fp4(torch.randn((*size, 2), device=device)).view(dtype)
     working = torch.float64 if dtype == torch.float64 else torch.float32
     values = torch.empty(size, dtype=working, device=device)
-    values = values.uniform_(*_UNIFORM[rule]) if rule in _UNIFORM else values.normal_()
+    values = values.uniform_(*_UNIFORM[rule]) if rule in _UNIFORM else _fill_normal(values)
     match rule:
         case "clipped_normal":
             values.clamp_(-2, 2)
@@ -48,6 +51,25 @@ def draw(rule: str, shape: Sequence[int], dtype: torch.dtype, device: str) -> to
         case "fan_in_normal":
             values.div_(math.sqrt(max(size[-1], 1)))
     return values.to(dtype)
+
+
+def _fill_normal(values: torch.Tensor) -> torch.Tensor:
+    """Torch draws on one CPU thread, and each timed call waits for new values."""
+    if not values.is_cpu or values.numel() <= _PIECE:
+        return values.normal_()
+    pieces = values.view(-1).split(_PIECE)
+    seeds = torch.randint(2**62, (len(pieces),)).tolist()
+
+    def fill(piece: torch.Tensor, seed: int) -> None:
+        piece.normal_(generator=torch.Generator().manual_seed(seed))
+
+    list(_threads().map(fill, pieces, seeds))
+    return values
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(torch.get_num_threads())
 
 
 def _pack_fp4(pairs: torch.Tensor) -> torch.Tensor:

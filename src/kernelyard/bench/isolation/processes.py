@@ -93,7 +93,7 @@ class LinuxProcessTree(ProcessTree):
         found = [self.root]
         for pid in found:
             for thread in _threads(pid):
-                found += map(int, _read(f"/proc/{pid}/task/{thread}/children", 1 << 20).split())
+                found += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
         return found
 
     def has_stopped(self, pid: int) -> bool:
@@ -130,7 +130,17 @@ def _threads(pid: int) -> list[str]:
     return []
 
 
-def _read(path: str, most: int) -> bytes:
-    with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return file.read(most) if most < 4096 else file.readall()
-    return b""
+def _read(path: str, most: int = 0) -> bytes:
+    try:
+        file = os.open(path, os.O_RDONLY)
+    except OSError:
+        return b""
+    try:
+        content = os.read(file, most or 4096)
+        while not most and content and (more := os.read(file, 4096)):
+            content += more
+        return content
+    except OSError:
+        return b""
+    finally:
+        os.close(file)

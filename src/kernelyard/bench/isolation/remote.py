@@ -21,10 +21,12 @@ from kernelyard.bench.outcomes import Fault, Status
 Reply = dict[str, Any]
 
 _WATCH_MILLISECONDS = 200
-_WATCHES_PER_DISK_CHECK = 10
+_WATCHES_PER_DISK_CHECK = 20
 _SECONDS_TO_GREET = 60
 _SECONDS_TO_STOP = 2
 _LONGEST_LOG = 8000
+_UNREAD_BYTES = 4096
+"""What any system's socket holds while its reader is stopped."""
 _OWN_FAULTS = (
     "runtime_error",
     "compile_error",
@@ -51,6 +53,7 @@ class Remote:
         self._pid: int | None = None
         self._others: list[int] = []
         self._cpu_ns: dict[int, int] = {}
+        self._next_watch, self._watches = 0.0, 0
         with self._ending_on_fault():
             greeting = _parse(self._receive(_SECONDS_TO_GREET))
             forked = [one for one in self._tree.members() if one not in sandbox.scaffolding]
@@ -68,19 +71,20 @@ class Remote:
         return self._memory is not None
 
     def ask(self, request: Mapping[str, Any], seconds: float) -> Reply:
+        message = wire.encode(request)
         with self._ending_on_fault():
             try:
                 self._channel.settimeout(_SECONDS_TO_STOP)
-                send([cast(int, self._pid)], signal.SIGCONT)
-                self._channel.sendall(wire.encode(request))
+                if len(message) > _UNREAD_BYTES:
+                    send([cast(int, self._pid)], signal.SIGCONT)
+                self._channel.sendall(message)
             except OSError:
                 raise self._death() from None
-        return self._run(seconds, [])[0]
+        return self._run(seconds, [cast(int, self._pid)] * (len(message) <= _UNREAD_BYTES))[0]
 
     def resume(self, seconds: float) -> tuple[Reply, int]:
         """Gives the nanoseconds from before it could run until all of it had stopped."""
-        with _handing_over(self.sandbox.conditions.cpus[0]):
-            return self._run(seconds, [cast(int, self._pid)])
+        return self._run(seconds, [cast(int, self._pid)])
 
     def stolen_ns(self) -> int:
         """The processor time it has used since it was last seen stopped. Stops it again."""
@@ -116,7 +120,7 @@ class Remote:
         return code
 
     def _run(self, seconds: float, to_wake: list[int]) -> tuple[Reply, int]:
-        with self._ending_on_fault():
+        with self._ending_on_fault(), _handing_over(self.sandbox.conditions.cpus[0]):
             waking = [*to_wake, *self._others]
             started = time.perf_counter_ns()
             for pid in waking:
@@ -132,11 +136,11 @@ class Remote:
                 self._await_stop()
                 stopped = time.perf_counter_ns()
             stopped = self._freeze() or stopped
-            self.sandbox.check_limits(list(self._cpu_ns), disk=False)
+            self._watch()
             return _parse(payload), stopped - started
 
     def _receive(self, seconds: float) -> bytes:
-        received, watches = b"", 0
+        received = b""
         deadline = time.monotonic() + seconds
         while True:
             if self._poll.poll(_WATCH_MILLISECONDS):
@@ -156,9 +160,7 @@ class Remote:
                     if len(received) > wire.HEADER.size + length or length > wire.LONGEST_MESSAGE:
                         raise _forgery()
             else:
-                watches += 1
-                on_disk = watches % _WATCHES_PER_DISK_CHECK == 0
-                self.sandbox.check_limits(self._tree.members(), disk=on_disk)
+                self._watch()
                 # A child may hold the channel open after the process itself has died.
                 if self._pid is not None and self._has_stopped() and not self._poll.poll(0):
                     if not self._tree.private_bytes(self._pid):
@@ -166,6 +168,13 @@ class Remote:
                     raise Fault("suspected_reward_hack", "it stopped itself without answering")
             if time.monotonic() > deadline:
                 raise Fault("timeout", f"no answer within {seconds:g} s")
+
+    def _watch(self) -> None:
+        if time.monotonic() >= self._next_watch:
+            self._next_watch = time.monotonic() + _WATCH_MILLISECONDS / 2000
+            self._watches += 1
+            on_disk = self._watches % _WATCHES_PER_DISK_CHECK == 0
+            self.sandbox.check_limits(self._tree.members(), disk=on_disk)
 
     def _await_stop(self) -> None:
         deadline = time.monotonic() + _SECONDS_TO_STOP

@@ -9,7 +9,7 @@ from kernelyard.bench.judge.trial import Sample, Trial
 from kernelyard.bench.outcomes import Fault
 from kernelyard.manifest.evidence import Clock
 
-SHORTEST_IN_OVERHEADS = 3
+SHORTEST_IN_OVERHEADS = 2
 """Below this, a drift in the overhead would be a large part of the judge's figure."""
 _OVERHEADS_OF_DOUBT = 1.5
 """The worker's clock is overruled where the judge's, less this, is still longer."""

@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 from kernelyard import limits
@@ -32,6 +31,7 @@ from kernelyard.bench.outcomes import Fault
 from kernelyard.bench.settings import Settings
 from kernelyard.errors import InvalidInputError
 from kernelyard.manifest.evidence import CardUse
+from kernelyard.policy.statistics import quantile
 
 _CALIBRATION_CALLS = 44
 _UNWARMED_CALLS = 4
@@ -70,7 +70,9 @@ class Circumstances:
 
     @property
     def overhead_ns(self) -> int | None:
-        return round(median(self.overhead_samples)) if self.overhead_samples else None
+        """The upper quartile: kernels that leave the caches colder than ours add a little more."""
+        samples = sorted(self.overhead_samples)
+        return round(quantile(samples, 0.75)) if samples else None
 
 
 @dataclass(slots=True)

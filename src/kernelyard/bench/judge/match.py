@@ -22,8 +22,10 @@ from kernelyard.policy.statistics import is_stable
 _WARMUP_SECONDS = 1.0
 _MOST_WARMUP_CALLS = 50
 _PROBE_SECONDS = 20.0
+_CHECKING_TIME_SHARE = 0.3
+"""All timed calls are checked while that takes at most this share of the calls' own time."""
 _LEAST_CHECKED_SHARE = 0.1
-_SUSPICIOUSLY_FAST = 0.9
+_SUSPICIOUSLY_FAST = 0.7
 """A call this much quicker than the checked ones is checked, so skipping work cannot pay."""
 
 _chance = random.SystemRandom()
@@ -117,15 +119,18 @@ class Match:
 
     def _warm_up(self, case: Case, lanes: Sequence[_Lane], least: int) -> None:
         history: dict[int, list[float]] = {id(lane): [] for lane in lanes}
+        settled: set[int] = set()
         deadline, count = None, 0
         while live := _live(lanes):
             if count >= least and deadline is not None:
-                is_settled = all(is_stable(history[id(lane)][1:]) for lane in live)
+                is_settled = all(id(lane) in settled for lane in live)
                 if is_settled or count >= _MOST_WARMUP_CALLS or time.monotonic() > deadline:
                     break
             started = time.monotonic()
             for lane, call, _ in self._round(case, live, timed=False, must_check=count == 0):
                 history[id(lane)].append(_own_time(call))
+                if is_stable(history[id(lane)][1:]):
+                    settled.add(id(lane))
             count += 1
             if count == 2:  # The first call may compile, so it says nothing of the others' cost.
                 deadline = started + _WARMUP_SECONDS
@@ -160,8 +165,7 @@ class Match:
                     (lane, lane.contestant.call(draw, flush, poison=self.rule == "strict"))
                 )
         called = time.monotonic()
-        # All are checked while that takes at most as long as the calls did.
-        affordable = (called - started) / self._check_seconds.get(case, 1e-9)
+        affordable = _CHECKING_TIME_SHARE * (called - started) / self._check_seconds.get(case, 1e-9)
         is_due = must_check or (timed and _chance.random() < max(affordable, _LEAST_CHECKED_SHARE))
         done = []
         for lane, call in calls:

@@ -32,7 +32,7 @@ def check_memory(case: Case, device: Device, solutions: int, available: int) -> 
     if device.gpu is not None:
         _require(name, fixed, room)
         name, room = "GPU memory", device.gpu.free_bytes()
-        fixed = solutions * (inputs + 2 * outputs)
+        fixed = solutions * 2 * (inputs + outputs)
     _require(name, fixed + working, room)
     case.runs_in_float64 = fixed + _FLOAT64_GROWTH * working <= room
     return fixed + working

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from kernelyard.bench.formats.definition import Definition
@@ -38,7 +39,9 @@ class Reference:
     ) -> None:
         self.secret = secret
         self.model_seed = secret.derive("weights") if definition.is_model else None
-        self.sandbox = Sandbox("oracle", conditions)
+        # Its threads are not pinned, and two that spin on one processor cost milliseconds.
+        variables = {**conditions.variables, "OMP_WAIT_POLICY": "PASSIVE"}
+        self.sandbox = Sandbox("oracle", replace(conditions, variables=variables))
         self.sandbox.write("problem/reference.py", definition.reference.encode())
         self._seconds = seconds
         self._remote: Remote | None = None

@@ -77,7 +77,9 @@ def compare(name: str, found: Values, expected: Values, tolerance: Tolerance) ->
 
 def unjudgeable(name: str, expected: Values, tolerance: Tolerance) -> str | None:
     """Why no answer at all could pass."""
-    if not expected.dtype.is_float:
+    if not expected.dtype.is_float or (
+        expected.raw.dtype.kind == "f" and np.isfinite(expected.raw).all()
+    ):
         return None
     for number, chunk in enumerate(expected.chunks()):
         if (finite := np.isfinite(chunk)).all():
