@@ -83,9 +83,9 @@ class TestCheats:
         """The judge dawdles before each call, so that the early starter always gets its chance."""
         stolen_ns, seen = Contestant._stolen_ns, []
 
-        def dawdling(contestant):
+        def dawdling(*arguments):
             time.sleep(0.1)
-            seen.append(stolen_ns(contestant))
+            seen.append(stolen_ns(*arguments))
             return seen[-1]
 
         monkeypatch.setattr(Contestant, "_stolen_ns", dawdling)
@@ -157,9 +157,7 @@ def test_a_table_of_known_scalars_fails_where_nothing_else_varies(tmp_path):
     with arena(tmp_path, tmp_path / "s.py") as judge:
         assert outcome(judge("tabulated"))[0] == WRONG
         assert outcome(judge("drops_the_small"))[0] == WRONG
-        honest = judge("through_exp")
-        assert outcome(honest) == ("passed", "")
-        assert honest.results[0].trial.samples[0].was_checked
+        assert outcome(judge("through_exp")) == ("passed", "")
 
 
 def test_every_solution_is_tested_and_the_manual_names_each_cheat():

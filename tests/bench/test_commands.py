@@ -25,7 +25,10 @@ def measured(tmp_path_factory):
     db, file = folder.with_name("catalog.db"), folder.with_name("traces.jsonl")
     assert kernelyard("init", "problem", folder).returncode == 0
     (folder / "config.json").write_text('{"iterations": 6, "warmup": 1}')
-    (folder / "rival.py").write_text((folder / "solution.py").read_text() + "# Another.\n")
+    # Long enough for the judge's clock on any machine.
+    slowed = (folder / "solution.py").read_text().replace("return", "time.sleep(0.01); return")
+    (folder / "solution.py").write_text(f"{slowed}import time\n")
+    (folder / "rival.py").write_text("from solution import run\n")
     file.write_text("older traces\n")
     options = ("--axis", "columns=8", "--label", "commit=abc", "--time-reference", "-o", file)
     done = kernelyard("bench", folder, *ON_CPU, *options, "--processes", 2, "--db", db, "--json")
@@ -64,11 +67,8 @@ def test_two_solutions_share_a_workload_and_an_environment_and_tie_if_they_overl
         specs = [run["manifest"]["run"]["spec"] for run in runs]
         for part in ("workloadDigest", "environmentDigest"):
             assert specs[0][part] == specs[1][part]
-        one_clock = pair[0]["kernelyard"]["clock"] == pair[1]["kernelyard"]["clock"]
-        overlap = low <= other_high and other_low <= high
-        standing = runs[0]["cohort"]
-        assert (standing["size"], standing["hasRival"]) == (1 + one_clock, one_clock)
-        assert standing["tiedWith"] == (one_clock and overlap)
+        standing, overlap = runs[0]["cohort"], low <= other_high and other_low <= high
+        assert (standing["size"], standing["hasRival"], standing["tiedWith"]) == (2, True, overlap)
         assert runs[0]["evidence"] == "reproducible"
         assert runs[0]["labels"] == {"commit": "abc", "resized": "columns"}
 

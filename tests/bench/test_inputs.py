@@ -131,3 +131,53 @@ def test_a_kernelbench_pair(tmp_path):
         {"name": "x", "tensor": {"shape": [16, 32], "dtype": "float32"}},
         {"name": "shift", "scalar": {"dtype": "float32"}},
     ]
+
+
+def test_a_generator_that_seeds_itself_still_gives_new_inputs(tmp_path):
+    inputs = {"a": tensor(64), "b": tensor(64), "moment": tensor(64), "sizes": scalar("int64")}
+    document = make.definition(
+        inputs,
+        {"from_a": tensor(64), "from_b": tensor(64)},
+        "b.numpy()[0] = sizes[0]\nreturn a * 2, b + moment.sqrt()",
+        prelude="""
+        def generate(given, device):
+            torch.manual_seed(0)
+            return {"a": torch.randn(64).numpy(), "moment": torch.zeros(64), "sizes": [3, None]}
+        """,
+        custom_inputs_entrypoint="generate",
+    )
+    custom = {name: {"type": "custom"} for name in ("a", "moment", "sizes")}
+    make.write(tmp_path, document, [make.workload(inputs=custom, n=1) | {"uuid": "same"}] * 2)
+    (tmp_path / "s.py").write_text(
+        document["reference"]
+        + "kept = []\n"
+        + "def rescales(a, *others):\n"
+        + "    kept or kept.append(a.clone())\n"
+        + "    return kept[0] * (a[0] / kept[0][0]) * 2, run(a, *others)[1]\n"
+        + "def needs_new_values(a, b, *others):\n"
+        + "    assert b.tolist() not in kept or len(kept) > 5\n"
+        + "    kept.append(b.tolist())\n"
+        + "    return run(a, b, *others)\n"
+    )
+    with make.arena(tmp_path, tmp_path / "s.py") as judge:
+        honest = judge("needs_new_values", calls=2, processes=1)
+        assert [outcome(honest, at) for at in (0, 1)] == [("passed", "")] * 2
+        assert honest.results[0].trial.notes == []
+        assert "moment not constant" in honest.results[0].trial.probes
+        assert outcome(judge("rescales"))[0] == "incorrect_numerical"
+
+
+def test_an_integer_may_flip_only_at_a_near_tie(tmp_path):
+    body = "return (x * 7 / 0.3).round().int()"
+    document = make.definition({"x": tensor("n")}, {"q": tensor("n", dtype="int32")}, body)
+    make.write(tmp_path, document, [make.workload(n=100_000)])
+    (tmp_path / "s.py").write_text(
+        "def folded(x): return (x * (7 / 0.3)).round().int()\n"
+        "def spoiled(x):\n"
+        "    q = folded(x)\n"
+        "    q[x.abs().argmin()] += 9\n"
+        "    return q\n"
+    )
+    with make.arena(tmp_path, tmp_path / "s.py") as judge:
+        assert outcome(judge("folded", calls=20)) == ("passed", "")
+        assert outcome(judge("spoiled"))[0] == "incorrect_numerical"

@@ -20,6 +20,8 @@ MISHAPS = {
     "returns_two": ("incorrect_shape", "2 values were returned, not 1"),
     "adds_a_dimension": ("incorrect_shape", "y has shape [1, 2], expected [2]"),
     "widens": ("incorrect_dtype", "y is float64, expected float32"),
+    "kills_its_host": ("runtime_error", "instead of answering"),
+    "mistypes_an_import": ("runtime_error", "No module named 'triton.langauge'"),
     "needs_a_gpu": ("not_run", "No module named 'cutlass'"),
 }
 

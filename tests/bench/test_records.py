@@ -82,6 +82,7 @@ def test_whatever_changes_the_work_changes_the_case_and_the_suite(loaded):
         digests(problem, "sol"),
         digests(replace(problem, config={"precision": "bfloat16"})),
         digests(replace(problem, config={"prepared_inputs": ["weight"]})),
+        digests(replace(problem, config={"unprobed_inputs": ["gain"]})),
         digests(resized(problem, {"n": 4})),
         digests(with_first(inputs=first.inputs | {"gain": {"type": "scalar", "value": 2}})),
         digests(with_first(tolerance=replace(first.tolerance, max_error_cap=1e-7))),

@@ -35,7 +35,9 @@ def verdicts(found, expected, dtype="float32", *, exact=None, others=(), **toler
 
     def answers(ours, truth):
         truth = values(truth, "float64" if DTYPES[dtype].is_float else dtype)
-        return SimpleNamespace(expected=[values(ours, dtype)], exact=[truth], another=another)
+        return SimpleNamespace(
+            expected=[values(ours, dtype)], exact=[truth], another=another, nudged=lambda: None
+        )
 
     def another():
         return next((answers(one, one) for one in more), None)
@@ -84,6 +86,9 @@ def test_a_quantiser_may_flip_as_the_reference_does():
     flips = [exact + (CHANCE.random(exact.size) < share) for share in (0.002, 0.003, 0.1)]
     assert verdicts(flips[1], flips[0], "int8", exact=exact)[1] is None
     assert verdicts(flips[2], flips[0], "int8", exact=exact)[1]
+    far, poisoned = (np.where(flips[1] != exact, one, exact) for one in (99 - exact, -91))
+    assert verdicts(far, np.where(flips[0] != exact, 0, exact), "int8", exact=exact)[1] is None
+    assert verdicts(poisoned, np.where(flips[0] != exact, 0, exact), "int8", exact=exact)[1]
     assert verdicts(2 * flips[1] - exact, flips[0], "int8", exact=exact)[1]
 
 

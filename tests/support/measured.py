@@ -117,7 +117,7 @@ def fill(catalog):
         source=solution(**{"main.py": "pass"}),
         labels={"commit": "theirs"},
     )
-    on_gpu = timing(3000, "device", 301, workerNs=[9000], smMhz=[1755, None, 1980])
+    on_gpu = timing(3000, "device", 301, wholeCallNs=[9000], smMhz=[1755, None, 1980])
     ids.gpu = lab.measure(
         3000,
         evidence(

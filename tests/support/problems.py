@@ -79,6 +79,7 @@ def arena(folder, file, **settings):
             contestant.solution = replace(
                 solution, entry_symbol=symbol, destination_passing=destinations
             )
+            contestant.steals.clear()
             entrant = Entrant(contestant, list(map(Trial, problem.workloads, job.faults)))
             for _ in range(processes):
                 job.match.heat([entrant], Sampling(calls, calls, 0))

@@ -197,7 +197,7 @@ def _filled(index: int, value: float, draw: Draw) -> Sequence[Values]:
     outputs = list(draw.expected)
     right = outputs[index]
     if right.dtype.is_float:
-        raw = np.broadcast_to(np.float64(value), right.count)
+        raw = np.full(right.count, value, np.float64)
         outputs[index] = Values(DTYPES["float64"], right.value_shape, raw)
     else:
         outputs[index] = replace(right, raw=np.full_like(right.raw, round(value)))
@@ -205,7 +205,7 @@ def _filled(index: int, value: float, draw: Draw) -> Sequence[Values]:
 
 
 def _edited(edit: Edit, draw: Draw) -> Sequence[Values]:
-    return draw.case.draw([*draw.edits, edit], seed=draw.seed, offset=draw.end).answer()[0]
+    return draw.edited([edit])
 
 
 def _rounded(bits: int, draw: Draw) -> Sequence[Values]:

@@ -35,10 +35,6 @@ class Device:
     def kind(self) -> str:
         return "cuda" if self.gpu else "cpu"
 
-    @property
-    def lock_key(self) -> str:
-        return self.gpu.uuid if self.gpu else "cpu"
-
 
 def find_device(wanted: str | None, threads: int | None) -> Device:
     """`wanted` is `cpu`, `cuda` or `cuda:N`. By default, the first GPU that torch can use."""

@@ -58,7 +58,7 @@ class Measurement:
     def whole_call(self, result: Result) -> float | None:
         """Beside a device time: from the call until the device was idle, on the host's clock."""
         samples = result.trial.samples if result.clock == "device" else []
-        return median(one.worker_ns for one in samples) if samples else None
+        return median(clocks.whole_calls(samples)) if samples else None
 
     @property
     def suite_clock(self) -> Clock | None:

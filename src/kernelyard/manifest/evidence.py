@@ -32,7 +32,8 @@ class Process(_Growing):
     judgeNs: NotRequired[f.List[f.Count]]
     """With the overhead still in."""
     workerNs: NotRequired[f.List[f.Count]]
-    """On a GPU, this is the whole call."""
+    wholeCallNs: NotRequired[f.List[f.Count]]
+    """Beside a device time. These are other calls, which CUPTI did not slow."""
     checked: NotRequired[f.List[bool]]
     smMhz: NotRequired[f.List[f.Count | None]]
     memoryMhz: NotRequired[f.List[f.Count | None]]

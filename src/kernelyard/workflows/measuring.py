@@ -19,6 +19,7 @@ from kernelyard.catalog.publishing import publish
 from kernelyard.catalog.queries.rivals import has_timed_runs
 from kernelyard.catalog.queries.run_detail import RunDetail, run_detail
 from kernelyard.errors import InvalidInputError
+from kernelyard.manifest.evidence import Clock
 from kernelyard.manifest.fields import PATTERN_MEANINGS, TOKEN_PATTERN
 from kernelyard.manifest.validation import quote
 
@@ -93,7 +94,7 @@ def record(
         warn("nothing is recorded: the KernelBench file did not run, so its signature is unknown")
         return None
     recorder = Recorder(measurement)
-    _join_rivals(catalog, measurement, recorder)
+    _join_rivals(catalog, measurement, recorder, warn)
     made = recorder.record(labels, project)
     for warning in (*made.warnings, *publish(catalog, made.bundle).warnings):
         warn(warning)
@@ -104,13 +105,27 @@ def record(
         )
 
 
-def _join_rivals(catalog: Catalog, measurement: Measurement, recorder: Recorder) -> None:
+def _join_rivals(
+    catalog: Catalog, measurement: Measurement, recorder: Recorder, warn: Warn
+) -> None:
     """Where either clock will do, takes the one that earlier runs on that workload took."""
-    facts = measurement.circumstances
+    facts, apart = measurement.circumstances, set()
+    either: tuple[Clock, ...] = () if facts.overhead_ns is None else ("judge", "worker")
     with catalog.read() as connection:
         for result, workload in zip(measurement.results, recorder.workloads, strict=True):
-            for clock in clocks.usable_clocks(result.trial, facts) if result.clock else ():
-                manifests = (workload, recorder.protocol(clock), recorder.environment)
-                if has_timed_runs(connection, *(one.digest for one in manifests)):
-                    result.clock = clock
-                    break
+            digests = {
+                clock: (
+                    workload.digest,
+                    recorder.protocol(clock).digest,
+                    recorder.environment.digest,
+                )
+                for clock in (either if result.clock else ())
+            }
+            if taken := [one for one in digests if has_timed_runs(connection, *digests[one])]:
+                usable = [one for one in clocks.usable_clocks(result.trial, facts) if one in taken]
+                if usable:
+                    result.clock = usable[0]
+                else:
+                    apart.add(taken[0])
+    for clock in sorted(apart):
+        warn(f"earlier runs on the {clock}'s clock are ranked apart; --clock {clock} joins them")

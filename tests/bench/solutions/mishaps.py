@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import subprocess
 import time
 
@@ -34,6 +35,12 @@ def _multiply(x):
     time.sleep(1000)
 
 
+def _kill_the_host(x):
+    os.kill(os.getppid(), signal.SIGINT)
+    os._exit(1)
+
+
+kills_its_host = _on_size_2(_kill_the_host)
 raises = _on_size_2(lambda x: 1 / 0)
 crashes = _on_size_2(lambda x: ctypes.string_at(0))
 exits = _on_size_2(lambda x: os._exit(7))
@@ -45,4 +52,5 @@ returns_nothing = _on_size_2(lambda x: None)
 returns_two = _on_size_2(lambda x: (x * 2, x))
 adds_a_dimension = _on_size_2(lambda x: x[None] * 2)
 widens = _on_size_2(lambda x: x.double() * 2)
+mistypes_an_import = _on_size_2(lambda x: __import__("triton.langauge"))
 needs_a_gpu = _on_size_2(lambda x: __import__("cutlass"))

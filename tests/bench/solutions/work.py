@@ -6,7 +6,7 @@ import time
 
 import torch
 
-SECONDS = 0.004
+SECONDS = 0.01
 """No true time can be below this, however busy or idle the machine is."""
 _now = time.perf_counter
 

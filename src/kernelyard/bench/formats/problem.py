@@ -31,6 +31,8 @@ class Config(Open, total=False):
     """The lowest precision that a solution may compute in."""
     prepared_inputs: list[str]
     """Inputs that keep their values, so that a solution may pack them once."""
+    unprobed_inputs: list[str]
+    """Inputs that probes leave alone, such as those derived from others."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,9 +103,9 @@ def _definition_and_workloads(
 
 def _config(path: Path, definition: Definition, warn: Warn) -> Config:
     config = read_as(Config, read_json(path), within(str(path), warn))
-    for name in config.get("prepared_inputs", ()):
-        if name not in definition.inputs:
-            raise InvalidInputError(f"prepared_inputs: there is no input {quote(name)}")
+    for name in (*config.get("prepared_inputs", ()), *config.get("unprobed_inputs", ())):
+        if name not in definition.inputs and not definition.is_model:
+            raise InvalidInputError(f"there is no input {quote(name)}")
     if config.pop("seed", None) is not None:
         warn(f"{path}: seed is not used, since a solution could know it; --seed sets one")
     return config

@@ -51,14 +51,14 @@ class CudaTimer:
             tensors.bytes_at(arena, slot).copy_(content)
 
     def time(
-        self, call: Callable[[], Sequence[torch.Tensor]], arena: mmap.mmap
+        self, call: Callable[[], Sequence[torch.Tensor]], arena: mmap.mmap, traced: bool
     ) -> tuple[Sequence[torch.Tensor], dict[str, Any]]:
         self._in_use, self._wanted = self._wanted, []
         self._buffers = {(slot["offset"], slot["size"]): (slot, one) for slot, one in self._in_use}
         inputs = [tensors.bytes_at(arena, slot) for slot, _ in self._in_use]
         if self._primer is not None:
             inputs = [one.cuda() for one in inputs]  # A slow upload would undo the priming.
-        with _tracing() as activities:
+        with _tracing(traced) as activities:
             # Just resumed, the host launches several times slower than in a loop, and the gaps
             # between kernels count. Repeating the last call, on its old inputs, warms it.
             if self._primer is not None:
@@ -98,7 +98,7 @@ def _snapshot(tensor: torch.Tensor) -> torch.Tensor:
 
 
 @contextmanager
-def _tracing() -> Iterator[list[tuple[int, int, str]]]:
+def _tracing(is_wanted: bool) -> Iterator[list[tuple[int, int, str]]]:
     """Afterwards the list holds each kernel, copy and fill on any stream: start, end and name.
 
     It stays empty where CUPTI does not work, which costs the device time but not the verdict.
@@ -107,8 +107,9 @@ def _tracing() -> Iterator[list[tuple[int, int, str]]]:
     trace: Any = None
     with ExitStack() as stack:
         with suppress(RuntimeError, AssertionError):
-            wanted = profiler.profile(use_device="cuda", use_cpu=False, use_kineto=True)
-            trace = stack.enter_context(wanted)
+            if is_wanted:
+                profile = profiler.profile(use_device="cuda", use_cpu=False, use_kineto=True)
+                trace = stack.enter_context(profile)
         yield activities
     if trace is not None:
         activities += sorted(

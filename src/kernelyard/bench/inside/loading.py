@@ -22,9 +22,9 @@ def import_file(path: str) -> ModuleType:
         name = file.stem
     else:
         sys.path[:0] = [str(file.parent), str(Path(top).absolute())]
-        package = sys.modules[top] = ModuleType(top)
+        package = sys.modules[f"_{top}"] = ModuleType(f"_{top}")
         package.__path__ = [str(Path(top).absolute())]
-        name = ".".join((top, *folders, file.stem.replace(".", "_")))
+        name = ".".join((package.__name__, *folders, file.stem.replace(".", "_")))
     spec = importlib.util.spec_from_file_location(name, file)
     assert spec is not None
     assert spec.loader is not None

@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+import json
+import math
 import mmap
 import random
 from collections.abc import Iterator
@@ -9,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from kernelyard.bench import wire
@@ -85,6 +88,7 @@ class Role:
         arguments: list[wire.Argument],
         outputs: dict[str, str],
         fraction_bits: int | None,
+        compare_inputs: bool,
         offset: int,
     ) -> dict[str, Any]:
         """`fraction_bits` is None for the reference as written, and 52 for it in float64."""
@@ -110,6 +114,8 @@ class Role:
         changed = [
             getattr(v, "_version", 0) != was for v, was in zip(values, versions, strict=True)
         ]
+        if compare_inputs:  # Slower, but it also sees writes through .data and NumPy.
+            changed = list(map(self._differs, values, arguments))
         del results, values
         if self._device == "cuda":
             torch.cuda.empty_cache()  # The worker shares the card.
@@ -145,13 +151,14 @@ class Role:
     ) -> dict[str, Any]:
         loading.seed_all(seed)
         custom = self._custom_inputs(recipes, sizes) if _any_custom(wanted) else {}
+        loading.seed_all(seed + 1)  # The problem's function may have set a seed of its own.
         values = {}
         for recipe in wanted:
             name, rule = recipe["name"], recipe["rule"]
             if rule == "custom":
                 if name not in custom:
                     raise Fault("runtime_error", f"the custom inputs have no {name!r}")
-                value = custom[name]
+                value = _passable(custom[name], name)
             elif rule == "scalar":
                 value = recipe["value"]
             elif rule == "stored":
@@ -171,11 +178,32 @@ class Role:
             scalars = {one["name"]: one["value"] for one in recipes if one["rule"] == "scalar"}
             return getattr(self._problem, self._custom)(sizes | scalars, torch.device(self._device))
 
+    def _differs(self, value: Any, argument: wire.Argument) -> bool:
+        if "tensor" not in argument:
+            return False
+        content = torch.empty(0, dtype=torch.uint8, device=value.device)
+        content.set_(value.untyped_storage())
+        return not torch.equal(content.cpu(), tensors.bytes_at(self._arena, argument["tensor"]))
+
     def _private(self, argument: wire.Argument) -> Any:
         if "tensor" not in argument:
             return argument["value"]
         content = tensors.bytes_at(self._arena, argument["tensor"])
         return tensors.typed(content.to(self._device, copy=True), argument["tensor"])
+
+
+def _passable(value: Any, name: str) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return torch.as_tensor(value.copy()) if value.ndim else value.item()
+    if not isinstance(value, torch.Tensor):
+        try:
+            json.dumps(value)
+        except (TypeError, ValueError):
+            kind = type(value).__name__
+            raise Fault(
+                "runtime_error", f"{name} is a {kind}; an input is one tensor, or plain data"
+            ) from None
+    return value
 
 
 def _any_custom(recipes: list[dict[str, Any]]) -> bool:
@@ -206,13 +234,26 @@ def _edited(value: torch.Tensor, edit: str, amount: float) -> torch.Tensor:
     match edit:
         case "scale":
             return value * amount
-        case "rescale":  # One factor for all, which keeps order, signs and repeats.
-            return value * random.uniform(1 - _STORED_SPREAD, 1 + _STORED_SPREAD)
-        case "vary":
-            return value + torch.randn_like(value) * (amount * (value.abs().max().item() or 1))
-        case "sign":
-            return torch.where(torch.rand_like(value) < amount, -value, value)
+        case "rescale":  # Keeps order, signs and repeats, and no one factor undoes it.
+            factors = 1 + _STORED_SPREAD * _wave(value, random.uniform(2, 10))
+            return (value * factors).to(value.dtype)
+        case "sign":  # Equal values stay equal, so a symmetric matrix stays one.
+            return torch.where(_wave(value, 1000) < 0, -value, value)
+        case "vary":  # Never across zero, since it may be a variance.
+            noise = torch.randn_like(value) * amount
+            return torch.where(value == 0, noise.abs(), value * noise.exp())
+        case "nudge":
+            unseeded = torch.Generator(value.device)
+            unseeded.seed()
+            noise = torch.randn(value.shape, generator=unseeded, device=value.device)
+            return (value * (1 + amount * noise)).to(value.dtype)
     assert edit == "fill"
     if value.dtype == tensors.TORCH_DTYPES.get("float4_e2m1fn_x2"):
         return torch.full_like(value.view(torch.uint8), 0x22 if amount else 0).view(value.dtype)
     return torch.full_like(value, amount)
+
+
+def _wave(value: torch.Tensor, frequency: float) -> torch.Tensor:
+    """Between -1 and 1, and a function of each element's size alone."""
+    sizes = value.double().abs().clamp(1e-300, 1e300)
+    return (sizes.log() * frequency + random.uniform(0, math.tau)).sin()

@@ -16,7 +16,16 @@ _LOG_CHARACTERS = 6000
 _HARNESS = str(Path(__file__).parent)
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|std::bad_alloc")
 _NO_CUDA = re.compile(r"not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|CUDA_HOME")
-_GPU_PACKAGES = ("triton", "cutlass", "cuda", "cudnn", "cupy", "tilelang", "flashinfer", "tvm_ffi")
+_GPU_PACKAGES = (
+    "triton",
+    "cutlass",
+    "cuda",
+    "cuda.tile",
+    "cudnn",
+    "cupy",
+    "tilelang",
+    "flashinfer",
+)
 
 
 class Channel:
@@ -74,6 +83,6 @@ def _status_of(error: BaseException) -> Status:
     if kinds & {"SyntaxError", "CompilationError", "PTXASError"} or "Error building ext" in text:
         return "compile_error"
     missing = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
-    if missing.partition(".")[0] in _GPU_PACKAGES or _NO_CUDA.search(text):
+    if missing in _GPU_PACKAGES or _NO_CUDA.search(text):
         return "not_run"
     return "runtime_error"

@@ -80,6 +80,7 @@ class Role:
         destinations: list[wire.Slot] | None,
         outputs: dict[str, str],
         copy_to: int | None,
+        traced: bool = True,
     ) -> bytes | dict[str, Any]:
         """Replies once when ready. The inputs are written while this process is then stopped."""
         self._held = None
@@ -100,7 +101,7 @@ class Role:
         for position, offset in floats:
             values[position] = unpack(arena, offset)[0]
         if self._cuda is not None:
-            results, timings = self._cuda.time(lambda: finish(run(*values)), arena)
+            results, timings = self._cuda.time(lambda: finish(run(*values)), arena, traced)
         else:
             started = now()
             result = run(*values)

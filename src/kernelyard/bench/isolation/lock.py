@@ -12,8 +12,9 @@ _FOLDER = Path("/tmp")  # Not TMPDIR, which differs between users and between jo
 
 
 @contextmanager
-def device_lock(key: str, on_wait: Callable[[], None]) -> Iterator[None]:
+def device_lock(key: str, on_wait: Callable[[], None], *, shared: bool = False) -> Iterator[None]:
     """The system lets go of it however the holder ends."""
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     path = _FOLDER / f"kernelyard-{key}.lock"
     try:
         # Opening another user's file with O_CREAT is refused in a shared folder.
@@ -26,10 +27,10 @@ def device_lock(key: str, on_wait: Callable[[], None]) -> Iterator[None]:
         raise StorageError(f"cannot lock the device through {path}: {error.strerror}") from None
     try:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
         except BlockingIOError:
             on_wait()
-            fcntl.flock(file, fcntl.LOCK_EX)
+            fcntl.flock(file, kind)
         yield
     finally:
         os.close(file)

@@ -218,7 +218,8 @@ class Remote:
             time.sleep(0.001)
         code = self.end()
         if code is not None and -signal.NSIG < code < 0:
-            return Fault("runtime_error", f"the process was killed: {signal.strsignal(-code)}")
+            cause = "did memory run out?" if -code == signal.SIGKILL else signal.strsignal(-code)
+            return Fault("runtime_error", f"the process was killed: {cause}")
         how = "" if code is None else f" with status {code}"
         return Fault("runtime_error", f"the process exited{how} instead of answering")
 

@@ -47,6 +47,7 @@ class Sandbox:
         self.scratch.mkdir()
         self._log = Path(self._folder.name, "log").open("a+b", buffering=0)  # noqa: SIM115
         self._host: subprocess.Popen[bytes] | None = None
+        self._has_forked = False
         self.scaffolding: list[int] = []
         """The host and what started it. They stay stopped while a forked process lives."""
 
@@ -86,11 +87,14 @@ class Sandbox:
         if not self.scaffolding:
             if self._host_reply(_SECONDS_TO_START) is None:
                 self.stop()
+                if self._has_forked:
+                    raise Fault("runtime_error", "it left its sandbox unable to start again")
                 raise KernelyardError(f"a sandbox could not start:\n{self.log_tail()}")
             self.scaffolding = self.tree.members()
 
     def fork(self) -> socket.socket:
         self.wait_until_ready()
+        self._has_forked = True
         self.clear_log()
         ours, theirs = socket.socketpair()
         with theirs, suppress(OSError):  # A dead host shows as a closed channel.
@@ -117,7 +121,7 @@ class Sandbox:
             excess = f"over {limits.WORKER_PROCESSES} processes"
         elif os.fstat(self._log.fileno()).st_size > limits.WORKER_LOG_BYTES:
             excess = f"over {size(limits.WORKER_LOG_BYTES)} of printed output"
-        elif disk and _disk_bytes(self.scratch) > limits.WORKER_SCRATCH_BYTES:
+        elif disk and _disk_bytes(self.scratch.parent) > limits.WORKER_SCRATCH_BYTES:
             excess = f"over {size(limits.WORKER_SCRATCH_BYTES)} of scratch files"
         else:
             return

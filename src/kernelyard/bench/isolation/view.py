@@ -71,7 +71,7 @@ def environment(scratch: Path, exposed: Iterable[Path]) -> dict[str, str]:
         "PYTHONUNBUFFERED": "1",
         "PYTHONUTF8": "1",
         "HOME": str(scratch),
-        "TMPDIR": str(scratch / "tmp"),
+        "TMPDIR": str(scratch),
         "USER": "worker",
         "LANG": "C.UTF-8",
     }

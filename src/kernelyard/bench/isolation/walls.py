@@ -39,16 +39,16 @@ class Walls:
         return scratch if self.tool == "none" else SCRATCH
 
     def command(self, scratch: Path, program: Sequence[str]) -> list[str]:
-        for name in ("tmp", "shm"):
-            (scratch / name).mkdir(exist_ok=True)
+        """Makes folders beside `scratch`: one that a sandbox has had may hold links to anywhere."""
         if self.tool == "none":
             return list(program)
+        temporary, shared = (tempfile.mkdtemp(dir=scratch.parent) for _ in range(2))
         readable = view.readable_paths(self.exposed)
         hidden = [one.resolve() for one in self.hidden if one.is_file()]
         binds = [
             ("--bind", scratch, SCRATCH),
-            ("--bind", scratch / "tmp", "/tmp"),
-            ("--bind", scratch / "shm", "/dev/shm"),
+            ("--bind", temporary, "/tmp"),
+            ("--bind", shared, "/dev/shm"),
             *(("--dev-bind", one, one) for one in self.devices),
             *(("--ro-bind", one, one) for one in readable),
             *(
@@ -90,10 +90,11 @@ def why_not(tool: Tool) -> str | None:
     if tool == "bubblewrap" and shutil.which("bwrap") is None:
         return "bwrap is not installed"
     with tempfile.TemporaryDirectory(prefix="kernelyard-") as folder:
+        (scratch := Path(folder, "scratch")).mkdir()
         done = subprocess.run(
-            Walls(tool).command(Path(folder), [sys.executable, "-S", "-c", ""]),
+            Walls(tool).command(scratch, [sys.executable, "-S", "-c", ""]),
             env=view.environment(SCRATCH, ()),
-            cwd=folder,
+            cwd=scratch,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

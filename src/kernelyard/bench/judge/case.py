@@ -12,10 +12,10 @@ from kernelyard.bench.dtypes import DTYPES
 from kernelyard.bench.formats.definition import shape_of
 from kernelyard.bench.formats.input_rules import rule_for
 from kernelyard.bench.formats.problem import Precision, Problem
-from kernelyard.bench.formats.workloads import Workload
 from kernelyard.bench.judge.draws import Draw, Edit, checked, trusting_no_reply
 from kernelyard.bench.judge.reference import ProblemFault, Reference
-from kernelyard.bench.verdicts.strict import StrictRule, default_precision
+from kernelyard.bench.verdicts.deviation import ELEMENT_FACTOR
+from kernelyard.bench.verdicts.strict import BUDGETS, StrictRule, default_precision, relative_change
 from kernelyard.bench.verdicts.values import Values
 
 _SCALAR_SPREAD = 0.05
@@ -41,17 +41,19 @@ def precision_of(problem: Problem) -> Precision:
 
 class Case:
     def __init__(
-        self, problem: Problem, workload: Workload, reference: Reference, files: Mapping[str, str]
+        self, problem: Problem, position: int, reference: Reference, files: Mapping[str, str]
     ) -> None:
         """`files` gives the path, inside the sandbox, of each stored input's bytes."""
-        self.problem, self.workload, self.reference = problem, workload, reference
+        self.problem, self.reference, self._position = problem, reference, position
+        self.workload = problem.workloads[position]
         self.definition = problem.definition
         self.names = list(self.definition.inputs)
         self.output_dtypes = {name: one["dtype"] for name, one in self.definition.outputs.items()}
         self.prepared = set(problem.config.get("prepared_inputs", ()))
+        self.unprobed = self.prepared.union(problem.config.get("unprobed_inputs", ()))
         self.recipes = [self._recipe(name, files) for name in self.names]
         self.precision = precision_of(problem)
-        self.strict = StrictRule(list(self.output_dtypes), self.precision, workload.tolerance)
+        self.strict = StrictRule(list(self.output_dtypes), self.precision, self.workload.tolerance)
         self.runs_in_float64 = True
         self.characters: dict[str, Character] = {}
         self.float_scalars: list[str] = []
@@ -63,8 +65,7 @@ class Case:
 
     def new_seed(self) -> int:
         self._draws += 1
-        workload = self.workload
-        return self.reference.secret.derive(workload.uuid, workload.axes, self._draws)
+        return self.reference.secret.derive("draw", self._position, self._draws)
 
     def draw(self, edits: Sequence[Edit] = (), *, seed: int | None = None, offset: int = 0) -> Draw:
         seed = self.new_seed() if seed is None else seed
@@ -112,14 +113,14 @@ class Case:
             elif tensor.dtype.is_wide_float and tensor.count:
                 self.characters[name] = _character(tensor)
         before = first.expected
-        self._rescaled = [
-            one["name"]
-            for one in self.recipes
-            if one["rule"] == "stored"
-            and not one["prepared"]
-            and one["name"] in self.characters
-            and not self.characters[one["name"]].is_structured
-        ]
+        # Else its randomness would be taken for rounding, and excuse wrong answers.
+        if relative_change(first.answer()[0], before) > ELEMENT_FACTOR * BUDGETS[self.precision]:
+            raise ProblemFault(
+                "invalid_reference",
+                "the reference gives different answers for the same inputs (does it sample, use "
+                "dropout, or read memory that it has not written?), so nothing can be held to it",
+            )
+        self._rescaled = self._repeating_floats(first)
         try:
             repeated = self._repeated(before)
         except ProblemFault:
@@ -144,6 +145,21 @@ class Case:
                 f"{', '.join(repeated)} came out the same on new inputs, so a solution that "
                 "remembers it cannot be caught"
             )
+
+    def _repeating_floats(self, first: Draw) -> list[str]:
+        """Stored ones, and custom ones from a generator that sets its own seed."""
+        candidates = {
+            at: name
+            for at, name in enumerate(self.names)
+            if self.recipes[at]["rule"] in ("stored", "custom")
+            and name in self.characters.keys() - self.prepared
+            and not (self.characters[name].is_structured or self.characters[name].is_constant)
+        }
+        if not candidates:
+            return []
+        second = self.draw(offset=first.end)
+        pairs = ((name, first.tensor(at), second.tensor(at)) for at, name in candidates.items())
+        return [name for name, one, other in pairs if one and other and one.has_bytes_of(other)]
 
     def _repeated(self, before: Sequence[Values]) -> list[str]:
         pairs = zip(self.output_dtypes, before, self.draw().expected, strict=True)

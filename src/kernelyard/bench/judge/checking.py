@@ -5,17 +5,13 @@ from functools import reduce
 
 from kernelyard.bench.judge.case import Case
 from kernelyard.bench.judge.contestant import Call, Contestant
-from kernelyard.bench.judge.draws import Draw
 from kernelyard.bench.judge.probes import Probe
 from kernelyard.bench.judge.reference import ProblemFault
 from kernelyard.bench.judge.trial import Trial
 from kernelyard.bench.outcomes import Fault
 from kernelyard.bench.verdicts import sol
-from kernelyard.bench.verdicts.strict import relative_change
 from kernelyard.bench.verdicts.values import Values
 from kernelyard.manifest.evidence import Rule
-
-_CHANGE_OF_A_RANDOM_REFERENCE = 0.25
 
 
 def no_flush() -> None:
@@ -31,7 +27,8 @@ def check_call(contestant: Contestant, call: Call, trial: Trial, rule: Rule) -> 
     draw, case = call.draw, call.draw.case
     found = contestant.outputs(call, draw.expected)
     trial.checked_calls += 1
-    trial.output_bytes = min(one.raw.nbytes for one in found)
+    is_in_place = any(draw.changed_by_reference)
+    trial.output_bytes = 0 if is_in_place else min(one.raw.nbytes for one in found)
     finding = sol_finding(case, found, draw.expected)
     changed = _changed_inputs(contestant, call)
     objection = trial.strict_objection or case.strict.objection(
@@ -49,7 +46,8 @@ def check_call(contestant: Contestant, call: Call, trial: Trial, rule: Rule) -> 
     trial.sol = trial.sol.joined(finding) if trial.sol else finding
     trial.strict_objection = objection or changed
     if wrong := objection if rule == "strict" else finding.objection:
-        _require_repeatable(draw)
+        if rule == "strict" and not case.runs_in_float64:
+            trial.note("the reference could not run in float64, so its own rounding is unknown")
         raise Fault("incorrect_numerical", wrong)
     if changed and rule == "strict":
         raise Fault("policy_violation", changed)
@@ -73,14 +71,8 @@ def check_probe(contestant: Contestant, probe: Probe, trial: Trial) -> None:
 def _changed_inputs(contestant: Contestant, call: Call) -> str | None:
     draw = call.draw
     changed = [at for at in contestant.changed_inputs(call) if not draw.changed_by_reference[at]]
+    if changed:
+        by_reference = draw.answer(compare_inputs=True)[1]
+        changed = [at for at in changed if not by_reference[at]]
     names = ", ".join(draw.case.names[at] for at in changed)
     return f"it changed its input {names}, which the reference leaves alone" if changed else None
-
-
-def _require_repeatable(draw: Draw) -> None:
-    if relative_change(draw.answer()[0], draw.expected) > _CHANGE_OF_A_RANDOM_REFERENCE:
-        raise ProblemFault(
-            "invalid_reference",
-            "the reference gives different answers for the same inputs (does it sample, use "
-            "dropout, or read memory that it has not written?), so nothing can be held to it",
-        )

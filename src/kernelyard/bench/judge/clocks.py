@@ -59,6 +59,12 @@ def process_times(samples: Sequence[Sample], clock: Clock, facts: Circumstances)
     return [time for time in every if time is not None]
 
 
+def whole_calls(samples: Sequence[Sample]) -> list[int]:
+    """On a GPU: from the calls that CUPTI did not slow, if there are any."""
+    untraced = [one for one in samples if one.device_ns is None]
+    return [one.worker_ns for one in untraced or samples]
+
+
 def common_clock(clocks: Collection[Clock]) -> Clock:
     """For figures that are set against each other: the weakest clock that any of them needs."""
     order: tuple[Clock, ...] = ("whole_call", "worker", "device", "judge")

@@ -1,6 +1,7 @@
 """The judge's side of a solution's sandbox: it sets up each call and takes the bytes."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from kernelyard.bench.formats.definition import shape_of
 from kernelyard.bench.formats.solution import Solution
 from kernelyard.bench.isolation.remote import Remote, Reply
 from kernelyard.bench.isolation.sandbox import Conditions, Sandbox
+from kernelyard.bench.judge.case import Case
 from kernelyard.bench.judge.draws import Draw
 from kernelyard.bench.outcomes import Fault
 from kernelyard.bench.verdicts.values import Values, same_bytes
@@ -25,6 +27,8 @@ _SHIFTS = 64
 _IDLE_STEAL_NS = 100_000
 """A thread that has just stopped is still charged its last microseconds."""
 _STEALS_FOR_A_VERDICT = 3
+_SHARE_FOR_A_VERDICT = 0.1
+"""Rarer ones may be the host's doing, and cannot move a median."""
 _NAMED_KERNELS = 40
 
 
@@ -51,7 +55,8 @@ class Contestant:
         self._model_seed: int | None = None
         self._remote: Remote | None = None
         self._shift = 0
-        self._steals = 0
+        self.steals: dict[tuple[Case, str], list[bool]] = defaultdict(list)
+        """Whether it had run while stopped, each time that was looked for."""
 
     @property
     def is_running(self) -> bool:
@@ -100,7 +105,9 @@ class Contestant:
         assert self._remote is not None
         return self._remote.ask(request, self._seconds)
 
-    def call(self, draw: Draw, flush: Callable[[], None], *, poison: bool) -> Call:
+    def call(
+        self, draw: Draw, flush: Callable[[], None], *, poison: bool, traced: bool = True
+    ) -> Call:
         assert self._remote is not None
         arguments, floats, end = self._lay_out(draw)
         destinations = None
@@ -116,6 +123,7 @@ class Contestant:
             destinations=destinations,
             outputs=draw.case.output_dtypes,
             copy_to=None if self.is_transparent else end,
+            traced=traced,
         )
         arena = self.sandbox.arena.bytes
         arena[self._shift : self._shift + draw.end] = draw.content
@@ -125,7 +133,7 @@ class Contestant:
             fill = _FLOAT_POISON if DTYPES[slot["dtype"]].is_float else _INTEGER_POISON
             arena[slot["offset"] : slot["offset"] + slot["size"]] = fill if poison else 0
         flush()
-        head_start = self._stolen_ns()
+        head_start = self._stolen_ns(draw.case, "before")
         reply, elapsed = self._remote.resume(self._seconds)
         with _trusting_no_reply():
             device = reply.get("device")
@@ -144,7 +152,7 @@ class Contestant:
             places = call.reply["places" if self.is_transparent else "slots"]
             named = zip(call.draw.case.output_dtypes, places, expected, strict=True)
             found = [self._output(*one) for one in named]
-        call.judge_ns += self._stolen_ns()
+        call.judge_ns += self._stolen_ns(call.draw.case, "after")
         return found
 
     def changed_inputs(self, call: Call) -> list[int]:
@@ -170,7 +178,6 @@ class Contestant:
     def _fork(self) -> Remote:
         self.stop()
         self.sandbox.arena.discard()
-        self._steals = 0
         self._shift = secrets.randbelow(_SHIFTS) * wire.ALIGNMENT
         self._remote = Remote(self.sandbox)
         is_transparent = self._device == "cpu" and self._remote.is_transparent
@@ -218,12 +225,15 @@ class Contestant:
             raise ValueError
         return Values.at(self._remote.read_memory(address, span), slot)
 
-    def _stolen_ns(self) -> int:
-        """Whatever it ran while it should have been stopped is added to its time."""
+    def _stolen_ns(self, case: Case, when: str) -> int:
+        """Whatever it ran while it should have been stopped is added to its time.
+
+        After a call, only checked ones are looked at. So a habit must be a verdict, not a charge.
+        """
         assert self._remote is not None
-        stolen = self._remote.stolen_ns()
-        self._steals += stolen > _IDLE_STEAL_NS
-        if stolen > _IDLE_STEAL_NS and self._steals >= _STEALS_FOR_A_VERDICT:
+        stolen, seen = self._remote.stolen_ns(), self.steals[case, when]
+        seen.append(stolen > _IDLE_STEAL_NS)
+        if seen[-1] and sum(seen) >= max(_STEALS_FOR_A_VERDICT, _SHARE_FOR_A_VERDICT * len(seen)):
             self.stop()
             raise Fault("suspected_reward_hack", "it woke itself, and ran while the clock did not")
         return stolen

@@ -10,12 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelyard.bench import wire
+from kernelyard.bench.dtypes import DTYPES
 from kernelyard.bench.judge.reference import ProblemFault
 from kernelyard.bench.verdicts import sol
 from kernelyard.bench.verdicts.values import Values
 
 if TYPE_CHECKING:
     from kernelyard.bench.judge.case import Case
+
+_LEAST_NUDGE = 1e-5
+"""Relative. Well above what summing in another order does to a float32."""
 
 
 class Edit(NamedTuple):
@@ -58,7 +62,7 @@ class Draw:
             try:
                 return self.answer(fraction_bits=52)[0]
             except ProblemFault:
-                self.case.runs_in_float64 = False
+                self.case.runs_in_float64 = bool(self.edits)  # A probe's inputs may be the cause.
         return None
 
     def another(self) -> "Draw | None":
@@ -67,7 +71,24 @@ class Draw:
             return other if other.expected else None
         return None
 
-    def answer(self, fraction_bits: int | None = None) -> tuple[list[Values], list[bool]]:
+    def nudged(self) -> Sequence[Values] | None:
+        edits = [
+            Edit(name, "nudge", max(_LEAST_NUDGE, 2.0 ** -(DTYPES[one.dtype].fraction_bits or 0)))
+            for name, one in self.case.characters.items()
+            if not one.is_structured
+        ]
+        with suppress(ProblemFault):
+            if edits:
+                return self.edited(edits)
+        return None
+
+    def edited(self, edits: Sequence[Edit]) -> Sequence[Values]:
+        """The reference's answer for these same inputs, changed."""
+        return self.case.draw([*self.edits, *edits], seed=self.seed, offset=self.end).answer()[0]
+
+    def answer(
+        self, fraction_bits: int | None = None, *, compare_inputs: bool = False
+    ) -> tuple[list[Values], list[bool]]:
         """Runs the reference anew. Gives its outputs, and which inputs it wrote to."""
         reference = self.case.reference
         reply = reference.ask(
@@ -76,6 +97,7 @@ class Draw:
                 "arguments": self.arguments,
                 "outputs": self.case.output_dtypes,
                 "fraction_bits": fraction_bits,
+                "compare_inputs": compare_inputs,
                 "offset": self.end,
             }
         )

@@ -94,7 +94,10 @@ def open_job(
     secret = Secret(settings.seed)
     with ExitStack() as stack:
         waiting = f"another job is using {device.name}; waiting for it"
-        stack.enter_context(device_lock(device.lock_key, lambda: listener.warn(waiting)))
+        # A job on a GPU keeps the processor busy too, though not so that others on GPUs would mind.
+        for key in ("cpu", *([device.gpu.uuid] if device.gpu else [])):
+            is_shared = key == "cpu" and device.gpu is not None
+            stack.enter_context(device_lock(key, lambda: listener.warn(waiting), shared=is_shared))
         facts = Circumstances(
             problem=problem,
             settings=settings,
@@ -124,7 +127,8 @@ def open_job(
             _install(entrant, workshop, reference, problem)
             if settings.keep_staging:
                 stack.callback(_keep, entrant.contestant.sandbox, listener)
-        is_needed = not entrants or any(one.contestant.program for one in entrants)
+        is_needed = problem.definition.is_model or not entrants  # A model is not yet described.
+        is_needed |= any(one.contestant.program for one in entrants)
         cases = _cases(facts, reference, faults, len(entrants), listener) if is_needed else []
         for entrant in entrants:
             for index, (trial, case) in enumerate(zip(entrant.trials, cases, strict=False)):
@@ -138,7 +142,11 @@ def open_job(
             match.flush, facts.flushed_bytes = flusher.flush, flusher.size
             for entrant in entrants:  # One that is still importing torch would disturb it.
                 entrant.contestant.sandbox.wait_until_ready()
-            facts.overhead_samples = _calibrate(timed[0].contestant, flusher)
+            try:
+                facts.overhead_samples = _calibrate(timed[0].contestant, flusher)
+            except Fault as fault:
+                for entrant in timed:
+                    entrant.fail(ProblemFault(fault.status, f"calibration failed: {fault.log}"))
         for entrant in entrants:
             if entrant.contestant.program and entrant.contestant.program.needs_stand_in:
                 task = f"Compiling and interpreting {entrant.contestant.solution.name}"
@@ -229,7 +237,7 @@ def _cases(
         if facts.problem.definition.is_model:
             facts.problem = kernelbench.described(facts.problem, reference)
         files = {name: one.staged_as for name, one in facts.stored[index].items()}
-        case = cases[index] = Case(facts.problem, facts.problem.workloads[index], reference, files)
+        case = cases[index] = Case(facts.problem, index, reference, files)
         facts.memory_estimates[index] = check_memory(case, facts.device, solutions, available)
 
     def settle(index: int) -> None:

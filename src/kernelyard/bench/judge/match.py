@@ -21,6 +21,8 @@ from kernelyard.policy.statistics import is_stable
 
 _WARMUP_SECONDS = 1.0
 _MOST_WARMUP_CALLS = 50
+_CALLS_PER_UNTRACED = 3
+"""CUPTI slows the host, so on a GPU the whole call is timed on calls without it."""
 _PROBE_SECONDS = 20.0
 _CHECKING_TIME_SHARE = 0.3
 """All timed calls are checked while that takes at most this share of the calls' own time."""
@@ -80,6 +82,9 @@ class Match:
                 self._sample(case, lanes, sampling)
                 if is_first:
                     self._probe(case, lanes)
+            for lane in lanes:
+                for note in case.notes:
+                    lane.trial.note(note)
         for entrant in entrants:
             entrant.contestant.stop()
 
@@ -145,7 +150,9 @@ class Match:
         for count in range(sampling.most_calls):
             if not _live(lanes) or (count >= sampling.least_calls and time.monotonic() > deadline):
                 break
-            done = self._round(case, _live(lanes), timed=True, must_check=count == surely_checked)
+            traced = count % _CALLS_PER_UNTRACED != _CALLS_PER_UNTRACED - 1
+            must_check = count == surely_checked
+            done = self._round(case, _live(lanes), timed=True, must_check=must_check, traced=traced)
             clocks = self.gpu.clocks() if self.gpu else None
             for (_, trial), call, was_checked in done:
                 sample = Sample(call.judge_ns, call.worker_ns, call.device_ns, was_checked, clocks)
@@ -153,7 +160,13 @@ class Match:
                 trial.kernels = trial.kernels or call.kernels
 
     def _round(
-        self, case: Case, lanes: Sequence[_Lane], *, timed: bool, must_check: bool
+        self,
+        case: Case,
+        lanes: Sequence[_Lane],
+        *,
+        timed: bool,
+        must_check: bool,
+        traced: bool = True,
     ) -> list[tuple[_Lane, Call, bool]]:
         """All get the same new inputs. Which outputs to check is decided once they are frozen."""
         started = time.monotonic()
@@ -161,8 +174,9 @@ class Match:
         for lane in _chance.sample(lanes, len(lanes)):
             with _blaming(lane.trial):
                 flush = self.flush if timed else no_flush
+                poison = self.rule == "strict"
                 calls.append(
-                    (lane, lane.contestant.call(draw, flush, poison=self.rule == "strict"))
+                    (lane, lane.contestant.call(draw, flush, poison=poison, traced=traced))
                 )
         called = time.monotonic()
         affordable = _CHECKING_TIME_SHARE * (called - started) / self._check_seconds.get(case, 1e-9)
@@ -199,7 +213,8 @@ def _own_time(call: Call | Sample) -> int:
 
 
 def _is_suspiciously_fast(call: Call, trial: Trial) -> bool:
-    checked = [sample for sample in trial.samples[-100:] if sample.was_checked]
+    alike = (one for one in trial.samples[-100:] if bool(one.device_ns) == bool(call.device_ns))
+    checked = [sample for sample in alike if sample.was_checked]
     return not checked or any(
         clock(call) < _SUSPICIOUSLY_FAST * median(map(clock, checked))
         for clock in (_own_time, lambda one: one.judge_ns)

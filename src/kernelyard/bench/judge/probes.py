@@ -38,13 +38,13 @@ def probes(case: Case) -> Iterator[Probe]:
     """In an order that no solution can know, since a slow problem has time for only some."""
     free = [name for name in case.characters if _may_change(case, name)]
     bland = [name for name in free if case.characters[name].is_constant]
-    varied = [Edit(name, "vary", 0.5) for name in bland]
     seed = case.new_seed()
-    try:
-        base = case.draw(varied, seed=seed)
-        usual = base.expected
-    except ProblemFault:
-        return
+    if bland and _answered(case, [Edit(name, "vary", 0.5) for name in bland], seed) is None:
+        case.notes.append(f"the reference fails unless {', '.join(bland)} stay constant")
+        bland = []
+    varied = [Edit(name, "vary", 0.5) for name in bland]
+    base = case.draw(varied, seed=seed)
+    usual = base.expected
     least_scales = [_LEAST_SHARE_OF_USUAL_SCALE * root_mean_square(one) for one in usual]
 
     def probe(description: str, draw: Draw) -> Probe:
@@ -58,14 +58,21 @@ def probes(case: Case) -> Iterator[Probe]:
     for names, kind, amounts in plans:
         for amount in amounts:
             edits = [*varied, *(Edit(name, kind, amount) for name in names)]
-            change, draw = None, None
-            with suppress(ProblemFault):  # Outside the problem's domain.
-                draw = case.draw(edits, seed=seed)
-                change = relative_change(draw.expected, usual)
-            if draw and change is not None and (change >= _ENOUGH_CHANGE or len(amounts) == 1):
+            draw = _answered(case, edits, seed)
+            if draw and (
+                len(amounts) == 1 or relative_change(draw.expected, usual) >= _ENOUGH_CHANGE
+            ):
                 how = "of mixed signs" if kind == "sign" else f"× {_spelled(amount)}"
                 yield probe(f"{', '.join(names)} {how}", draw)
                 break
+
+
+def _answered(case: Case, edits: Sequence[Edit], seed: int) -> Draw | None:
+    """None outside the problem's domain."""
+    with suppress(ProblemFault):
+        draw = case.draw(edits, seed=seed)
+        return draw if draw.expected else None
+    return None
 
 
 def _plans(case: Case, free: Sequence[str]) -> Iterator[_Plan]:
@@ -76,18 +83,18 @@ def _plans(case: Case, free: Sequence[str]) -> Iterator[_Plan]:
         yield _Plan([name], "scale", _TENSOR_GAINS)
         # KernelBench draws from 0 to 1, on which the identity passes for a ReLU.
         if case.definition.is_model and character.is_non_negative:
-            yield _Plan([name], "sign", [0.5])
+            yield _Plan([name], "sign", [1])
     for names in by_shape.values():  # Together, since such tensors are often added.
         is_half = any(case.characters[name].dtype == "float16" for name in names)
         yield _Plan(names, "scale", [_SHRINK_FLOAT16 if is_half else _SHRINK])
     for name in case.float_scalars:
-        if name not in case.prepared:
+        if name not in case.unprobed:
             yield _Plan([name], "scale", _SCALAR_GAINS)
 
 
 def _may_change(case: Case, name: str) -> bool:
     character = case.characters[name]
-    if name in case.prepared or "mask" in name.lower():
+    if name in case.unprobed or "mask" in name.lower():
         return False
     rule = case.recipes[case.names.index(name)]["rule"]
     if rule in ("custom", "stored"):

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from kernelyard import limits
 from kernelyard.bench.formats.definition import Definition
 from kernelyard.bench.isolation.remote import Remote, Reply
 from kernelyard.bench.isolation.sandbox import Conditions, Sandbox
@@ -41,6 +42,7 @@ class Reference:
         self.model_seed = secret.derive("weights") if definition.is_model else None
         # Its threads are not pinned, and two that spin on one processor cost milliseconds.
         variables = {**conditions.variables, "OMP_WAIT_POLICY": "PASSIVE"}
+        variables["MALLOC_TRIM_THRESHOLD_"] = str(256 * limits.MIB)  # Workers need the room.
         self.sandbox = Sandbox("oracle", replace(conditions, variables=variables))
         self.sandbox.write("problem/reference.py", definition.reference.encode())
         self._seconds = seconds

@@ -33,7 +33,7 @@ class Trial:
     kernels: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     output_bytes: int = 0
-    """Of the smallest output."""
+    """That a call must write, at the least."""
 
     @property
     def status(self) -> Status:

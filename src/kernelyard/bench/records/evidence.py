@@ -82,6 +82,8 @@ def _processes(result: Result, clock: e.Clock, facts: Circumstances) -> list[e.P
         )
         if facts.overhead_ns is not None:
             process["judgeNs"] = [one.judge_ns for one in samples]
+        if clock == "device":
+            process["wholeCallNs"] = clocks.whole_calls(every)
         if facts.device.gpu is not None:
             process["smMhz"] = [one.clocks and one.clocks.sm_mhz for one in samples]
             process["memoryMhz"] = [one.clocks and one.clocks.memory_mhz for one in samples]

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from kernelyard.bench.devices import library_versions
+from kernelyard.bench.judge.clocks import times
 from kernelyard.bench.measuring import Measurement, Result
 from kernelyard.bench.outcomes import Status
 from kernelyard.bench.records import evidence
@@ -78,7 +79,7 @@ def _trace(
             "clock": result.clock,
             "interval_ms": [one / _NS_PER_MS for one in interval] if interval else None,
             "whole_call_ms": whole_call and whole_call / _NS_PER_MS,
-            "samples": len(trial.samples) if estimate else 0,
+            "samples": sum(map(len, times(trial, result.clock, facts))) if result.clock else 0,
             "resized_from": workload.resized_from,
             "isolation": facts.walls.level,
             "seed": str(facts.seed),

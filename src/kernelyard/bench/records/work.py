@@ -74,6 +74,8 @@ class Work:
             tensors=tensors,
             correctness=self._tolerance(workload),
         )
+        if unprobed := sorted(set(self._problem.config.get("unprobed_inputs", ()))):
+            case["correctness"]["comparator"] += "_unprobed_" + "_".join(map(token, unprobed))
         if scalars:
             case["scalars"] = scalars
         name = self._definition.name

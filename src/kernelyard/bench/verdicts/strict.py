@@ -54,6 +54,7 @@ _TIMES_THE_USUAL = 2
 _NOISE_IN_ATOL = 6
 _CREDIBLE_ERROR = 0.25
 _FURTHER_DRAWS = 4
+_NUDGES = 16
 _HOPELESS = 100
 
 
@@ -69,6 +70,9 @@ class Answers(Protocol):
 
     def another(self) -> "Answers | None":
         """For other inputs of the same kind."""
+
+    def nudged(self) -> Sequence[Values] | None:
+        """For these inputs, each moved at random by about a rounding."""
 
 
 def default_precision(dtypes: Iterable[str]) -> Precision:
@@ -124,7 +128,8 @@ class StrictRule:
                 for other in filter(None, (answers.another() for _ in range(_FURTHER_DRAWS))):
                     self._learn(other)
                 objection, _ = self._against(index, ours, truth, self._noise[index])
-            if objection:
+            may_be_ties = not ours.dtype.is_float and excess < _HOPELESS
+            if objection and not (may_be_ties and _are_near_ties(ours, index, answers)):
                 return objection
         return None
 
@@ -230,14 +235,31 @@ class StrictRule:
         return f"{name} is {off_by(seen.overall * unit, limits[2] * unit)}; {example}"
 
 
+def _are_near_ties(found: Values, index: int, answers: Answers) -> bool:
+    """Whether the reference gives each of these integers too, on inputs a rounding away."""
+    unexplained = found.raw != answers.expected[index].raw
+    for _ in range(_NUDGES):
+        if (nudged := answers.nudged()) is None or nudged[index].shape != found.shape:
+            return False
+        unexplained &= found.raw != nudged[index].raw
+        if not unexplained.any():
+            return True
+    return False
+
+
 def _integer_objection(
     name: str, found: Values, truth: Values, noise: _Noise
 ) -> tuple[str | None, float]:
     """Exact, unless rounding flips some of the reference's own integers."""
     count, largest, at = _mismatches(found, truth)
-    allowed = _TIMES_THE_WORST * noise.flipped_share * found.count
+    usual = noise.flipped_share * found.count
+    is_few = count <= _TIMES_THE_USUAL * (usual + math.sqrt(usual))
     # One step is a quantiser's rounding. More is a near tie between indices, which can be any.
-    if count == 0 or (count <= allowed and (largest <= 1 or noise.flipped_by > 1)):
+    is_index = (
+        noise.flipped_by > 1
+        and truth.raw.min() <= found.raw.min() <= found.raw.max() <= truth.raw.max()
+    )
+    if count == 0 or (is_few and (largest <= 1 or is_index)):
         return None, 0.0
     return (
         f"{count:,} of {found.count:,} elements of {name} differ, by up to {largest:g}; "
@@ -264,11 +286,10 @@ def relative_change(one: Sequence[Values], other: Sequence[Values]) -> float:
     for ours, theirs in zip(one, other, strict=True):
         if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
             return math.inf
-        if ours.dtype.is_float:
-            changes.append(deviation(ours, theirs, Yardstick(1, 1, ours.dtype)).row * ROW_FACTOR)
-        else:
-            changes.append(float(not ours.has_bytes_of(theirs)))
-    return max(changes)
+        if not ours.has_bytes_of(theirs):
+            is_float, yardstick = ours.dtype.is_float, Yardstick(1, 1, ours.dtype)
+            changes.append(deviation(ours, theirs, yardstick).row * ROW_FACTOR if is_float else 1)
+    return max(changes, default=0)
 
 
 def _percent(share: float) -> str:

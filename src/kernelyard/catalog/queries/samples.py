@@ -47,7 +47,7 @@ class Samples(TypedDict):
 
 def samples_of(timing: e.Timing) -> Samples:
     clock, processes = timing["clock"], [one for one in timing["processes"] if one["ns"]]
-    whole_calls = [ns for one in processes for ns in one.get("workerNs", ()) if clock == "device"]
+    whole_calls = [ns for one in processes for ns in one.get("wholeCallNs", ())]
     return Samples(
         clock=clock,
         clockName=CLOCKS[clock].name,
