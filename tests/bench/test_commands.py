@@ -48,10 +48,8 @@ def test_bench_prints_one_trace_for_each_workload(measured):
     assert [one["workload"]["uuid"] for one in measured.traces] == ["rows-1024", "rows-2048"]
     trace = measured.traces[0]
     evaluation, times = trace["evaluation"], trace["evaluation"]["performance"]
-    assert (evaluation["status"], evaluation["log"]) == (
-        "PASSED",
-        "--axis changed columns from 1024",
-    )
+    assert evaluation["status"] == "PASSED"
+    assert evaluation["log"].startswith("--axis changed columns from 1024")
     assert trace["workload"]["axes"] == {"rows": 1024, "columns": 8}
     assert trace["workload"]["tolerance"]["allow_negative_inf"] is False
     assert 0 < evaluation["correctness"]["max_relative_error"] < 1e-5

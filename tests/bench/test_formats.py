@@ -116,6 +116,8 @@ def test_unknown_keys_and_older_spellings_earn_one_warning_each():
         f"{LINE}\n".encode("utf-16"),
         json.dumps(json.loads(LINE), indent=2).encode(),
         f"[{LINE}]".encode(),
+        LINE.replace("3", '"3"').encode(),
+        LINE.replace("3", "3.0").encode(),
         f'{{"definition": "d", "solution": null, "workload": {LINE}, "evaluation": null}}'.encode(),
     ],
 )
@@ -201,6 +203,16 @@ def test_expressions_that_are_no_sizes(text):
 )
 def test_an_inputs_name_picks_its_distribution(name, shape, rule):
     assert rule_by_name(name, "", shape) == rule
+
+
+def test_a_configs_counts(tmp_path):
+    def config(count):
+        make.write(tmp_path, DOCUMENT, [make.workload(rows=1)], {"iterations": count})
+        return read_problem(tmp_path, pytest.fail).config
+
+    assert config(20.0) == config("20") == {"iterations": 20}
+    with pytest.raises(InvalidInputError, match="iterations: expected 1 or more, got 0"):
+        config(0)
 
 
 def test_resizing_and_choosing_workloads(tmp_path):

@@ -47,8 +47,11 @@ def test_every_dtype_and_source_reaches_the_solution_and_comes_back(tmp_path):
     (tmp_path / "s.py").write_text(document["reference"])
     measured = make.bench(tmp_path, tmp_path / "s.py")
     assert outcome(measured) == ("passed", "")
-    [note] = measured.results[0].trial.notes
-    assert note.startswith("out_indptr, out_count, out_flag came out the same")
+    assert (
+        measured.results[0]
+        .trial.notes[0]
+        .startswith("out_indptr, out_count, out_flag came out the same")
+    )
     files = Recorder(measured).record({}, None).bundle.files
     assert {one.content for one in files if one.kind == "input"} == {
         one.tobytes() for one in stored.values()
@@ -162,7 +165,7 @@ def test_a_generator_that_seeds_itself_still_gives_new_inputs(tmp_path):
     with make.arena(tmp_path, tmp_path / "s.py") as judge:
         honest = judge("needs_new_values", calls=2, processes=1)
         assert [outcome(honest, at) for at in (0, 1)] == [("passed", "")] * 2
-        assert honest.results[0].trial.notes == []
+        assert "came out the same" not in str(honest.results[0].trial.notes)
         assert "moment not constant" in honest.results[0].trial.probes
         assert outcome(judge("rescales"))[0] == "incorrect_numerical"
 

@@ -9,10 +9,9 @@ from pydantic import StringConstraints
 from kernelyard import limits
 from kernelyard.bench.dtypes import SPELLINGS
 from kernelyard.bench.formats import expressions
-from kernelyard.bench.formats.documents import Open, Warn, read_as, read_part
+from kernelyard.bench.formats.documents import Open, Size, Warn, read_as, read_part
 from kernelyard.bench.formats.python_source import function_named, parse_source, positional_names
 from kernelyard.errors import InvalidInputError, locate
-from kernelyard.manifest import fields as f
 from kernelyard.manifest.validation import quote
 
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200)]
@@ -20,7 +19,7 @@ Label = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 
 class Axis(Open):
     type: Literal["const", "var", "expr"]
-    value: NotRequired[f.Count]
+    value: NotRequired[Size]
     expression: NotRequired[str]
     description: NotRequired[str]
 

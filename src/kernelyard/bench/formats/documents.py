@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, TypeAdapter, with_config
+from pydantic import BeforeValidator, ConfigDict, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from kernelyard import limits
 from kernelyard.errors import InvalidInputError, locate
+from kernelyard.manifest.fields import Count
 from kernelyard.manifest.reading import check_depth, decode_text, parse_json
 from kernelyard.manifest.validation import quote, validated
 
@@ -19,6 +20,14 @@ Warn = Callable[[str], None]
 T = TypeVar("T")
 
 _SHOWN_KEYS = 5
+
+
+def _unquoted(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and re.fullmatch("[0-9]{1,16}", value) else value
+
+
+Size = Annotated[Count, BeforeValidator(_unquoted)]
+"""SOL-ExecBench also reads 8.0 and "8"."""
 
 
 @with_config(ConfigDict(extra="ignore", strict=True))

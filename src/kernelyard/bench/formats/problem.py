@@ -11,7 +11,15 @@ from pydantic import Field
 from kernelyard import limits
 from kernelyard.bench.formats import python_source
 from kernelyard.bench.formats.definition import Definition, read_definition
-from kernelyard.bench.formats.documents import Open, Warn, read_as, read_bytes, read_json, within
+from kernelyard.bench.formats.documents import (
+    Open,
+    Size,
+    Warn,
+    read_as,
+    read_bytes,
+    read_json,
+    within,
+)
 from kernelyard.bench.formats.workloads import Workload, read_workloads
 from kernelyard.errors import InvalidInputError, locate
 from kernelyard.manifest.fields import MAX_INTEGER
@@ -22,8 +30,8 @@ Precision = Literal["float64", "float32", "tf32", "float16", "bfloat16", "float8
 
 
 class Config(Open, total=False):
-    warmup_runs: Annotated[int, Field(ge=0, le=limits.BENCH_CALLS)]
-    iterations: Annotated[int, Field(ge=1, le=limits.BENCH_CALLS)]
+    warmup_runs: Annotated[Size, Field(ge=0, le=limits.BENCH_CALLS)]
+    iterations: Annotated[Size, Field(ge=1, le=limits.BENCH_CALLS)]
     lock_clocks: bool
     benchmark_reference: bool
     seed: int

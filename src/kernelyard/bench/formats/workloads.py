@@ -6,7 +6,7 @@ from typing import Any, Literal, NotRequired
 
 from kernelyard import limits
 from kernelyard.bench.formats.definition import Definition, Label
-from kernelyard.bench.formats.documents import Open, Warn, json_lines, read_as, read_part
+from kernelyard.bench.formats.documents import Open, Size, Warn, json_lines, read_as, read_part
 from kernelyard.errors import InvalidInputError, locate
 from kernelyard.manifest import fields as f
 from kernelyard.manifest.validation import quote
@@ -28,7 +28,7 @@ class _Tolerance(Open, total=False):
 
 
 class _Line(Open):
-    axes: dict[str, f.Count]
+    axes: dict[str, Size]
     inputs: NotRequired[dict[str, Any]]
     uuid: NotRequired[Label]
     tolerance: NotRequired[dict[str, Any]]

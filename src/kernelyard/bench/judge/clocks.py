@@ -82,7 +82,8 @@ def examine(trial: Trial, facts: Circumstances) -> None:
         seen = median(time for one in times(trial, clock, facts) for time in one)
         if seen > 1.2 * claimed + (facts.overhead_ns or 0):
             trial.note(
-                f"the worker's own clock gave {claimed / seen:.0%} of this time, and was overruled"
+                "the worker's own clock gave a much shorter time, and was overruled: it is false, "
+                "or other work delayed the judge"
             )
     elif clock == "whole_call":
         trial.note("CUPTI saw no GPU activity, so this is the whole call on the host's clock")

@@ -37,6 +37,8 @@ _CALIBRATION_CALLS = 44
 _UNWARMED_CALLS = 4
 _CALIBRATION_ATTEMPTS = 3
 _UNDISTURBED = 2.5
+_STEADY_SHARE = 0.6
+_BUSY = "other work kept the processor busy, so times may be several times too long"
 _SHARE_OF_MEMORY = 0.9
 _STEADY_HEAP = {
     # By default glibc hands memory back between calls, and some workers then run 2.6 times slower.
@@ -143,7 +145,11 @@ def open_job(
             for entrant in entrants:  # One that is still importing torch would disturb it.
                 entrant.contestant.sandbox.wait_until_ready()
             try:
-                facts.overhead_samples = _calibrate(timed[0].contestant, flusher)
+                facts.overhead_samples, is_busy = _calibrate(timed[0].contestant, flusher)
+                if is_busy:
+                    listener.warn(_BUSY)
+                    for trial in (trial for entrant in timed for trial in entrant.trials):
+                        trial.note(_BUSY)
             except Fault as fault:
                 for entrant in timed:
                     entrant.fail(ProblemFault(fault.status, f"calibration failed: {fault.log}"))
@@ -251,16 +257,21 @@ def _cases(
     return cases
 
 
-def _calibrate(contestant: Contestant, flusher: CacheFlusher) -> list[int]:
-    """Other work on the machine delays some calls by milliseconds. Those are no part of it."""
+def _calibrate(contestant: Contestant, flusher: CacheFlusher) -> tuple[list[int], bool]:
+    """Other work on the machine delays some calls by milliseconds. Those are no part of it.
+
+    Also says whether there were many.
+    """
     steady: list[int] = []
+    is_busy = False
     for _ in range(_CALIBRATION_ATTEMPTS):
         samples = contestant.overheads(_CALIBRATION_CALLS, flusher.flush)[_UNWARMED_CALLS:]
         samples += steady
         steady = [one for one in samples if one <= _UNDISTURBED * min(samples)]
+        is_busy |= len(steady) < _STEADY_SHARE * len(samples)
         if 2 * len(steady) >= len(samples):
             break
-    return steady
+    return steady, is_busy
 
 
 def _keep(sandbox: Sandbox, listener: Listener) -> None:
